@@ -36,7 +36,7 @@ pub struct Crowd {
 impl Crowd {
     /// `count` new characters, evaluated on the caller's thread with the best instruction set there is.
     pub fn new(rig: &Rig, count: usize) -> Self {
-        let workers = workers(rig, InstructionSet::best(), 1);
+        let workers = workers(rig, InstructionSet::best(), 1, count);
         Self {
             rig: rig.clone(),
             characters: vec![Character::new(rig); count],
@@ -55,6 +55,8 @@ impl Crowd {
     /// Adds new characters at the end, or drops the last ones. To drop another, swap it to the end first.
     pub fn resize(&mut self, count: usize) {
         self.characters.resize_with(count, || Character::new(&self.rig));
+        let each = count / self.workers.len();
+        self.workers.iter_mut().for_each(|worker| worker.scratch.make_room_for(each));
     }
 
     /// Evaluates on this many threads, up to 256, of which the caller's is one.
@@ -160,7 +162,7 @@ impl Crowd {
     }
 
     fn allocate_workers(&mut self) {
-        self.workers = workers(&self.rig, self.instruction_set(), self.thread_count.max(self.job_count));
+        self.workers = workers(&self.rig, self.instruction_set(), self.thread_count.max(self.job_count), self.len());
     }
 
     /// The frame of [`Crowd::evaluate_on`] as [`Crowd::job_count`] jobs, for the host's own scheduler to run. It gives
@@ -243,9 +245,9 @@ impl Crowd {
     }
 }
 
-fn workers(rig: &Rig, set: InstructionSet, count: usize) -> Vec<Worker> {
+fn workers(rig: &Rig, set: InstructionSet, count: usize, characters: usize) -> Vec<Worker> {
     let executor = Executor::for_crowd(&rig.program.code, set);
-    vec![Worker { executor, scratch: PoseScratch::new(&rig.program.scratch) }; count]
+    vec![Worker { executor, scratch: PoseScratch::new(&rig.program.scratch, characters / count) }; count]
 }
 
 impl Deref for Crowd {

@@ -28,7 +28,7 @@ impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
         let worker =
-            Worker { executor: Executor::new(&rig.program.code), scratch: PoseScratch::new(&rig.program.scratch) };
+            Worker { executor: Executor::new(&rig.program.code), scratch: PoseScratch::new(&rig.program.scratch, 1) };
         Self { rig: rig.clone(), character: Character::new(rig), worker }
     }
 

@@ -2,8 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::integers::Lane16;
-use crate::lane::Lane8;
+use crate::lane::{Lane8, Lane16};
 use crate::simd::{Narrow, NarrowToken, Wide, WideToken};
 
 /// The SIMD instructions that a [`Crowd`](crate::Crowd) runs on. All give the same bits.
@@ -34,21 +33,36 @@ pub trait LaneTask {
 /// [`InstructionSet`] before its own arguments, whose references have the lifetime `'a`.
 #[macro_export]
 macro_rules! wide {
-    ($($(#[$meta:meta])* $visibility:vis fn $name:ident($($argument:ident: $ty:ty),*) $body:block)*) => {$(
+    ($($functions:tt)*) => { $crate::lane_functions!(run LaneTask Lane16 $($functions)*); };
+}
+
+/// Like [`wide!`], on eight lanes. It suits work with many values at once: on AVX2, sixteen lanes halve the registers.
+#[macro_export]
+macro_rules! narrow {
+    ($($functions:tt)*) => { $crate::lane_functions!(run8 Lane8Task Lane8 $($functions)*); };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! lane_functions {
+    (
+        $run:ident $task:ident $lane:ident
+        $($(#[$meta:meta])* $visibility:vis fn $name:ident($($argument:ident: $ty:ty),*) $body:block)*
+    ) => {$(
         $(#[$meta])*
         #[allow(clippy::needless_lifetimes)]
         $visibility fn $name<'a>(set: $crate::InstructionSet, $($argument: $ty),*) {
             // Named after the function, so that profiles tell them apart.
             #[allow(non_camel_case_types)]
             struct $name<'a> { $($argument: $ty),* }
-            impl $crate::LaneTask for $name<'_> {
+            impl $crate::$task for $name<'_> {
                 #[inline(always)]
-                fn run<L: $crate::Lane16>(self) {
+                fn run<L: $crate::$lane>(self) {
                     let Self { $($argument),* } = self;
                     $body
                 }
             }
-            set.run($name { $($argument),* });
+            set.$run($name { $($argument),* });
         }
     )*};
 }

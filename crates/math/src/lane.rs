@@ -2,7 +2,8 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use crate::rows::{LANES, Row};
+use crate::integers::Integers;
+use crate::rows::{LANES, Row, WIDTH, WideRow};
 
 /// Adding this to a number below 2²² in size leaves the nearest integer in the low bits of the sum.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
@@ -198,9 +199,21 @@ pub trait Lane: Real {
 
 /// The lane type of a step.
 pub trait Lane8: Lane<Row = Row, Quads = [[f32; 4]; LANES]> {
+    type Integers: Integers;
+
     /// Lane `i` of the result is lane `lanes[i] % 8` of `row`.
     fn permuted(row: &Row, lanes: &[u32; LANES]) -> Self;
+    fn from_bits(bits: Self::Integers) -> Self;
+    fn to_bits(self) -> Self::Integers;
+    /// The nearest floats to the integers, taken as `i32`.
+    fn from_signed(integers: Self::Integers) -> Self;
+    /// The four words at each lane's offset into `bytes`. An offset that is too large counts as the largest that fits,
+    /// and if none fits, the words are 0.
+    fn gather(bytes: &[u8], offsets: Self::Integers) -> [Self::Integers; 4];
 }
+
+/// The lane type of a loop over many joints, poses or frames.
+pub trait Lane16: Lane<Row = WideRow, Quads = [[f32; 4]; WIDTH]> {}
 
 /// Makes a phase of a solver a function of its own, which is compiled once for each instruction set.
 #[macro_export]

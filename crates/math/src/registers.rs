@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::rows::{LANES, Row, WIDTH, WideRow};
+use crate::rows::{LANES, Row};
 
 /// Operations on a row type `R` that an instruction set can do better than plain code.
 pub(crate) trait Registers<R: Pod>: Copy {
@@ -29,25 +29,11 @@ pub(crate) trait Permute: Copy {
         }
         permuted
     }
-}
-
-pub(crate) trait PermuteWide: Copy {
-    const HAS_WIDE_PERMUTE: bool = false;
-
-    /// Lane `i` of the result is lane `lanes[i] % 16` of `row`.
-    #[inline(always)]
-    fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
-        let mut permuted = row;
-        for (float, lane) in permuted.0.iter_mut().zip(lanes) {
-            *float = row.0[lane as usize % WIDTH];
-        }
-        permuted
-    }
 
     /// Extends the sign of each byte.
     #[inline(always)]
-    fn widened(self, bytes: &[i8; WIDTH]) -> [u32; WIDTH] {
-        let mut words = [0; WIDTH];
+    fn widened(self, bytes: &[i8; LANES]) -> [u32; LANES] {
+        let mut words = [0; LANES];
         for (word, &byte) in words.iter_mut().zip(bytes) {
             *word = byte as u32;
         }
@@ -80,13 +66,13 @@ pub(crate) mod wasm;
     all(target_arch = "wasm32", target_feature = "simd128")
 )))]
 mod portable {
-    use super::{Permute, PermuteWide, Registers, Row, WideRow};
+    use super::{Permute, Registers};
     use crate::instruction_set::Baseline;
+    use crate::rows::{Row, WideRow};
 
     impl Registers<Row> for Baseline {}
     impl Registers<WideRow> for Baseline {}
     impl Permute for Baseline {}
-    impl PermuteWide for Baseline {}
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -95,7 +81,8 @@ mod x86 {
 
     use fearless_simd::{Avx2, Avx512, Sse2};
 
-    use super::{LANES, Permute, PermuteWide, Registers, Row, WIDTH, WideRow};
+    use super::{Permute, Registers};
+    use crate::rows::{LANES, Row, WideRow};
 
     macro_rules! registers {
         ($level:ident, $row:ty, $vector:ty, $class:ident[$($part:ident)*], $low:ident, $high:ident, $shuffle:ident) => {
@@ -164,46 +151,6 @@ mod x86 {
                 }
             );
             permuted(self, *row, *lanes)
-        }
-    }
-
-    impl PermuteWide for Sse2 {}
-
-    impl PermuteWide for Avx2 {
-        const HAS_WIDE_PERMUTE: bool = true;
-
-        #[inline(always)]
-        fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
-            fearless_simd::kernel!(
-                #[inline(always)]
-                fn permuted(_level: Avx2, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
-                    let [low, high]: [__m256; 2] = bytemuck::cast(row);
-                    let lanes: [__m256i; 2] = bytemuck::cast(lanes);
-                    let mut halves = [low; 2];
-                    for (half, lanes) in halves.iter_mut().zip(lanes) {
-                        let is_high = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(lanes));
-                        let from_low = _mm256_permutevar8x32_ps(low, lanes);
-                        *half = _mm256_blendv_ps(from_low, _mm256_permutevar8x32_ps(high, lanes), is_high);
-                    }
-                    bytemuck::cast(halves)
-                }
-            );
-            permuted(self, row, lanes)
-        }
-    }
-
-    impl PermuteWide for Avx512 {
-        const HAS_WIDE_PERMUTE: bool = true;
-
-        #[inline(always)]
-        fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
-            fearless_simd::kernel!(
-                #[inline(always)]
-                fn permuted(_level: Avx512, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
-                    bytemuck::cast(_mm512_permutexvar_ps(bytemuck::cast(lanes), bytemuck::cast(row)))
-                }
-            );
-            permuted(self, row, lanes)
         }
     }
 }

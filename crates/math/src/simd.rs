@@ -7,18 +7,18 @@ use fearless_simd::{f32x8, f32x16, i32x8, i32x16, mask32x8, mask32x16, u32x8, u3
 
 use crate::elementary::elementary_functions;
 use crate::instruction_set::Token;
-use crate::integers::{Integers, Lane16};
-use crate::lane::{Lane, Lane8, Real, SIGN_BIT};
+use crate::integers::Integers;
+use crate::lane::{Lane, Lane8, Lane16, Real, SIGN_BIT};
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 use crate::registers::wasm;
-use crate::registers::{Permute, PermuteWide, Registers};
+use crate::registers::{Permute, Registers};
 use crate::rows::{LANES, Row, WIDTH, WideRow};
 
 pub(crate) trait NarrowToken: Token + Registers<Row> + Permute {}
 impl<S: Token + Registers<Row> + Permute> NarrowToken for S {}
 
-pub(crate) trait WideToken: Token + Registers<WideRow> + PermuteWide {}
-impl<S: Token + Registers<WideRow> + PermuteWide> WideToken for S {}
+pub(crate) trait WideToken: Token + Registers<WideRow> {}
+impl<S: Token + Registers<WideRow>> WideToken for S {}
 
 /// Runs `work` as a function of its own, which has the instruction set of `S`.
 #[inline(never)]
@@ -244,19 +244,53 @@ macro_rules! lane {
 lane!(Narrow, NarrowMask, NarrowToken, Row, LANES, f32x8, u32x8, i32x8, mask32x8);
 lane!(Wide, WideMask, WideToken, WideRow, WIDTH, f32x16, u32x16, i32x16, mask32x16);
 
+impl<S: WideToken> Lane16 for Wide<S> {}
+
 impl<S: NarrowToken> Lane8 for Narrow<S> {
+    type Integers = NarrowIntegers<S>;
+
     #[inline(always)]
     fn permuted(row: &Row, lanes: &[u32; LANES]) -> Self {
         primitive!(Self::load(&S::proof().permuted(row, lanes)))
     }
+    #[inline(always)]
+    fn from_bits(bits: Self::Integers) -> Self {
+        primitive!(Self(bits.0.bitcast()))
+    }
+    #[inline(always)]
+    fn to_bits(self) -> Self::Integers {
+        primitive!(NarrowIntegers(self.bits()))
+    }
+    #[inline(always)]
+    fn from_signed(integers: Self::Integers) -> Self {
+        primitive!(Self(integers.0.bitcast::<i32x8<S>>().to_float()))
+    }
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn gather(bytes: &[u8], offsets: Self::Integers) -> [Self::Integers; 4] {
+        let mut quads = [[0.0; 4]; LANES];
+        if let Some(last) = bytes.len().checked_sub(size_of::<[f32; 4]>()) {
+            let last = NarrowIntegers::<S>::splat(u32::try_from(last).unwrap_or(u32::MAX));
+            let offsets = primitive!(offsets.0.min(last.0).to_array());
+            for (lane, offset) in offsets.iter().enumerate() {
+                // SAFETY: SIMD. It reads through a reference. Being volatile keeps it a load, which is faster than
+                // taking the lane out of a register.
+                let offset = unsafe { std::ptr::read_volatile(offset) } as usize;
+                // SAFETY: SIMD. `offset` is at most `last`, so sixteen bytes follow it, and any bits are floats.
+                quads[Self::quad_of(lane)] = unsafe { bytes.as_ptr().add(offset).cast::<[f32; 4]>().read_unaligned() };
+            }
+        }
+        let [a, b, c, d] = Self::from_quads(&quads);
+        [a.to_bits(), b.to_bits(), c.to_bits(), d.to_bits()]
+    }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct WideIntegers<S: WideToken>(u32x16<S>);
+pub(crate) struct NarrowIntegers<S: NarrowToken>(u32x8<S>);
 
 macro_rules! integer_operators {
     ($($operator:ident::$method:ident),*) => {$(
-        impl<S: WideToken> $operator for WideIntegers<S> {
+        impl<S: NarrowToken> $operator for NarrowIntegers<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
@@ -270,7 +304,7 @@ integer_operators!(Add::add, Sub::sub, Mul::mul, BitAnd::bitand, BitOr::bitor);
 
 cfg_select! {
     all(target_arch = "wasm32", target_feature = "simd128") => {
-        impl<S: WideToken> Shl for WideIntegers<S> {
+        impl<S: NarrowToken> Shl for NarrowIntegers<S> {
             type Output = Self;
             #[inline(always)]
             fn shl(self, bits: Self) -> Self {
@@ -278,7 +312,7 @@ cfg_select! {
             }
         }
 
-        impl<S: WideToken> Shr for WideIntegers<S> {
+        impl<S: NarrowToken> Shr for NarrowIntegers<S> {
             type Output = Self;
             #[inline(always)]
             fn shr(self, bits: Self) -> Self {
@@ -291,21 +325,21 @@ cfg_select! {
     }
 }
 
-impl<S: WideToken> Integers for WideIntegers<S> {
+impl<S: NarrowToken> Integers for NarrowIntegers<S> {
     #[inline(always)]
     fn splat(value: u32) -> Self {
-        primitive!(Self(u32x16::splat(S::proof(), value)))
+        primitive!(Self(u32x8::splat(S::proof(), value)))
     }
     #[inline(always)]
-    fn from_array(values: [u32; WIDTH]) -> Self {
-        primitive!(Self(u32x16::load_array(S::proof(), values)))
+    fn from_array(values: [u32; LANES]) -> Self {
+        primitive!(Self(u32x8::load_array(S::proof(), values)))
     }
     #[inline(always)]
-    fn from_bytes(bytes: &[i8; WIDTH]) -> Self {
+    fn from_bytes(bytes: &[i8; LANES]) -> Self {
         primitive!(Self::from_array(S::proof().widened(bytes)))
     }
     #[inline(always)]
-    fn to_array(self) -> [u32; WIDTH] {
+    fn to_array(self) -> [u32; LANES] {
         primitive!(self.0.to_array())
     }
     #[inline(always)]
@@ -325,30 +359,7 @@ impl<S: WideToken> Integers for WideIntegers<S> {
         primitive!({
             let sums = self.0 + self.0.shift_elements_right::<1>(0);
             let sums = sums + sums.shift_elements_right::<2>(0);
-            let sums = sums + sums.shift_elements_right::<4>(0);
-            Self(sums + sums.shift_elements_right::<8>(0))
+            Self(sums + sums.shift_elements_right::<4>(0))
         })
-    }
-}
-
-impl<S: WideToken> Lane16 for Wide<S> {
-    type Integers = WideIntegers<S>;
-    const PERMUTES_FAST: bool = S::HAS_WIDE_PERMUTE;
-
-    #[inline(always)]
-    fn from_bits(bits: Self::Integers) -> Self {
-        primitive!(Self(bits.0.bitcast()))
-    }
-    #[inline(always)]
-    fn to_bits(self) -> Self::Integers {
-        primitive!(WideIntegers(self.bits()))
-    }
-    #[inline(always)]
-    fn from_signed(integers: Self::Integers) -> Self {
-        primitive!(Self(integers.0.bitcast::<i32x16<S>>().to_float()))
-    }
-    #[inline(always)]
-    fn permuted(self, lanes: Self::Integers) -> Self {
-        primitive!(Self::load(&S::proof().permuted_wide(self.to_row(), lanes.to_array())))
     }
 }

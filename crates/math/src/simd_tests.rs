@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::{InstructionSet, Integers, LANES, Lane, Lane8, Lane8Task, Lane16, LaneTask, Real, Row, WIDTH, mix64};
+use crate::{InstructionSet, Integers, LANES, Lane, Lane8, Lane8Task, Lane16, LaneTask, Real, Row, mix64};
 
 const EDGES: [f32; 8] = [0.0, -0.0, 1.0, -2.5, f32::NAN, f32::INFINITY, f32::MIN, 1e-20];
 
@@ -55,16 +55,9 @@ impl Lane8Task for Check {
         for lanes in (0..32).map(words) {
             assert_lanes(L::permuted(&Row(from_fn(|lane| lane as f32)), &lanes), |i| (lanes[i] % LANES as u32) as f32);
         }
-    }
-}
-
-impl LaneTask for Check {
-    #[inline(always)]
-    fn run<L: Lane16>(self) {
-        check_floats::<L>();
         for seed in 0..32 {
-            let numbers: [u32; WIDTH] = words(seed);
-            let bits: [u32; WIDTH] = from_fn(|lane| (lane as u32 + seed as u32) % 32);
+            let numbers: [u32; LANES] = words(seed);
+            let bits: [u32; LANES] = from_fn(|lane| (lane as u32 + seed as u32) % 32);
             let [x, by] = [numbers, bits].map(L::Integers::from_array);
             assert_eq!((x << by).to_array(), from_fn(|i| numbers[i] << bits[i]));
             assert_eq!((x >> by).to_array(), from_fn(|i| numbers[i] >> bits[i]));
@@ -72,8 +65,26 @@ impl LaneTask for Check {
             assert_eq!(by.running_sums().to_array(), from_fn(|i| bits[..=i].iter().sum()));
             assert_eq!(L::Integers::from_bytes(&numbers.map(|n| n as i8)).to_array(), numbers.map(|n| n as i8 as u32));
             assert_lanes(L::from_signed(x), |i| numbers[i] as i32 as f32);
-            assert_lanes(lanes_of::<L>(|lane| lane as f32).permuted(x), |i| (numbers[i] % WIDTH as u32) as f32);
         }
+        check_gather::<L>();
+    }
+}
+
+#[inline(always)]
+fn check_gather<L: Lane8>() {
+    let bytes: [u8; 40] = from_fn(|index| index as u8);
+    let offsets = [0, 1, 7, 23, 24, 25, 1 << 31, u32::MAX];
+    for (word, found) in L::gather(&bytes, L::Integers::from_array(offsets)).into_iter().enumerate() {
+        let first = offsets.map(|offset| offset.min(24) as usize + 4 * word);
+        assert_eq!(found.to_array(), first.map(|first| bytemuck::pod_read_unaligned::<u32>(&bytes[first..][..4])));
+    }
+    assert_eq!(L::gather(&bytes[..15], L::Integers::splat(0))[1].to_array(), [0; LANES]);
+}
+
+impl LaneTask for Check {
+    #[inline(always)]
+    fn run<L: Lane16>(self) {
+        check_floats::<L>();
     }
 }
 

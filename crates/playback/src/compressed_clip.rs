@@ -14,9 +14,9 @@ use std::sync::Arc;
 
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Clip, CollectVec, Diagnostic, Interpolation, Limits, Track, TrackTarget, Transform};
-use kinerig_math::{InstructionSet, Q, V3};
+use kinerig_math::{Q, V3};
 
-use super::codec::{ClipSource, CurveSource, Curves, Keys, compress_clip};
+use super::codec::{ClipSource, CurveSource, Curves, Keys, Sampler, compress_clip};
 use super::contact_labels::ContactLabels;
 use super::contacts::{ContactLeg, signed_contact};
 use super::extract::{RootOptions, root_path};
@@ -245,11 +245,14 @@ impl CompressedClip {
 
     /// Overwrites the joints and the contacts of `out`, and those of its scalars that the clip has.
     #[inline]
-    pub fn sample(&self, set: InstructionSet, time: f64, out: &mut PoseRows) {
+    pub fn sample(&self, sampler: &mut Sampler, time: f64, out: &mut PoseRows) {
         let time =
             if self.is_loop && !(0.0..=self.length).contains(&time) { time.rem_euclid(self.length) } else { time };
         let time = time.clamp(0.0, self.length) as f32;
-        self.keys.sample(set, time.into(), out);
+        self.keys.sample(sampler, time.into(), out);
+        if !out.has_scalars() {
+            return;
+        }
         for (contact, curve) in out.contacts_mut().iter_mut().zip(&*self.leg_curves) {
             let planted = curve.map(|curve| self.curves.sample(curve as usize, time.into()) as f32);
             *contact = planted.map_or(0.0, |planted| signed_contact(planted.clamp(0.0, 1.0)));

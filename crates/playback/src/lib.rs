@@ -16,7 +16,7 @@ mod root_motion;
 mod skeleton_info;
 pub mod storage;
 
-pub use codec::{Effort, Keys, compress_poses};
+pub use codec::{Effort, Keys, Sampler, compress_poses};
 pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
 pub use contacts::{ContactLeg, ContactMap};
 pub use extract::{RootOptions, joint_placements, root_path, shows_facing, unwrap_yaw};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use kinerig_anim::Transform;
-use kinerig_math::{Lane, Q, Real, V3, WIDTH, WideRow, wide};
+use kinerig_math::{LANES, Lane, Q, Real, Row, V3, WIDTH, WideRow, narrow, wide};
 
 /// One row for each float of a [`Transform`].
 pub type Block = [WideRow; 10];
@@ -21,7 +21,7 @@ pub struct PoseRows {
 }
 
 /// A set of a pose's blocks, by default all of them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Blocks {
     /// A bit for each block that is left out. Blocks whose indices differ by a multiple of 64 share a bit.
     omitted: u64,
@@ -73,6 +73,12 @@ impl PoseRows {
         Transform(std::array::from_fn(|component| self.floats()[Self::index(joint, component)]))
     }
 
+    #[inline]
+    pub fn rotation(&self, joint: usize) -> Q<f32> {
+        let floats = &self.floats()[Self::index(joint, 3)..][..3 * WIDTH + 1];
+        Q::from_array([floats[0], floats[WIDTH], floats[2 * WIDTH], floats[3 * WIDTH]])
+    }
+
     #[inline(always)]
     pub fn parts(&self) -> (&[Block], &[WideRow]) {
         let (joints, scalars) = self.rows.split_at(10 * self.blocks);
@@ -101,8 +107,14 @@ impl PoseRows {
         &mut self.scalars_mut()[contacts]
     }
 
+    #[inline]
+    pub fn has_scalars(&self) -> bool {
+        self.rows.len() > 10 * self.blocks
+    }
+
+    #[inline]
     pub fn copy_scalars(&mut self, from: &Self) {
-        if self.rows.len() > 10 * self.blocks {
+        if self.has_scalars() {
             self.parts_mut().1.copy_from_slice(from.parts().1);
         }
     }
@@ -163,23 +175,12 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
         Self { translation: V3::new(x, y, z), rotation, scale: V3::new(sx, sy, sz) }
     }
 
-    /// `self · keep + other · add`, with `other`'s rotation taken on the side of `self`'s, and not normalised.
-    #[inline(always)]
-    fn weighted_sum(self, keep: L, other: Self, add: L) -> Self {
-        let signed = add.times_sign_of(self.rotation.dot(other.rotation));
-        Self {
-            translation: self.translation * keep + other.translation * add,
-            rotation: self.rotation.scaled(keep).plus(other.rotation.scaled(signed)),
-            scale: self.scale * keep + other.scale * add,
-        }
-    }
-
     /// Interpolates without normalising. Where the two are equal, the result has the same bits.
     #[inline(always)]
     fn mix(self, other: Self, t: L) -> Self {
         Self {
             translation: self.translation.mix(other.translation, t),
-            rotation: self.weighted_sum(L::splat(1.0) - t, other, t).rotation,
+            rotation: mix_rotations(self.rotation, other.rotation, t),
             scale: self.scale.mix(other.scale, t),
         }
     }
@@ -201,6 +202,12 @@ pub fn set_rotation<L: Lane<Row = WideRow>>(b: &mut Block, q: Q<L>) {
     b[4] = q.y.to_row();
     b[5] = q.z.to_row();
     b[6] = q.w.to_row();
+}
+
+/// Interpolates without normalising, with `to` taken on the side of `from`.
+#[inline(always)]
+fn mix_rotations<L: Lane>(from: Q<L>, to: Q<L>, t: L) -> Q<L> {
+    from.scaled(L::splat(1.0) - t).plus(to.scaled(t.times_sign_of(from.dot(to))))
 }
 
 /// Normalises without a guard against zero: a sum of unit quaternions in one hemisphere always has a length.
@@ -240,8 +247,12 @@ wide! {
         let (other_blocks, other_scalars) = other.parts();
         let t = L::splat(t);
         for (block, other) in blocks.iter_mut().zip(other_blocks) {
-            let mixed = Joints::<L>::load(block).mix(Joints::load(other), t);
-            if is_last { mixed.normalized().store(block) } else { mixed.store(block) }
+            // One row at a time, so that AVX2 has registers enough.
+            for row in [0, 1, 2, 7, 8, 9] {
+                block[row] = L::load(&block[row]).mix(L::load(&other[row]), t).to_row();
+            }
+            let mixed = mix_rotations(rotation(block), rotation(other), t);
+            set_rotation(block, if is_last { normalize_nonzero(mixed) } else { mixed });
         }
         for (row, other) in scalars.iter_mut().zip(other_scalars) {
             *row = L::load(row).mix(L::load(other), t).to_row();
@@ -296,27 +307,41 @@ wide! {
             Joints::<L>::gather(pose).store(block);
         }
     }
+}
 
+narrow! {
     /// Writes the joints of `rows` to a pose, but for any that are not finite.
     pub fn scatter(rows: &'a PoseRows, pose: &'a mut [Transform]) {
-        for (block, pose) in rows.parts().0.iter().zip(pose.chunks_mut(WIDTH)) {
-            let Joints { translation: t, rotation: q, scale: s } = Joints::<L>::load(block);
-            let finite = L::mask_bits(((t.x + t.y) + (t.z + q.x) + ((q.y + q.z) + (q.w + s.x)) + (s.y + s.z)).is_finite());
-            let head = L::to_quads([t.x, t.y, t.z, q.x]);
-            let middle = L::to_quads([q.y, q.z, q.w, s.x]);
-            let tail = L::to_quads([s.y, s.z, s.y, s.z]);
-            // Four at a time, with a known count, so that the inner loop unrolls.
-            for (group, pose) in pose.chunks_mut(4).enumerate().take(WIDTH / 4) {
-                for step in 0..4 {
-                    let lane = 4 * group + step;
-                    if let Some(local) = pose.get_mut(step).filter(|_| finite >> lane & 1 == 1) {
-                        let quad = L::quad_of(lane);
-                        local.0[..4].copy_from_slice(&head.as_ref()[quad]);
-                        local.0[4..8].copy_from_slice(&middle.as_ref()[quad]);
-                        local.0[8..].copy_from_slice(&tail.as_ref()[quad][..2]);
-                    }
+        let blocks: &[[[Row; 2]; 10]] = bytemuck::cast_slice(rows.parts().0);
+        for (index, pose) in pose.chunks_mut(LANES).enumerate() {
+            let Some(block) = blocks.get(index / 2) else { return };
+            let mut floats = [L::splat(0.0); 10];
+            for float in 0..10 {
+                floats[float] = L::load(&block[float][index % 2]);
+            }
+            let [a, b, c, d, e, f, g, h, i, j] = floats;
+            let is_finite = ((a + b) + (c + d) + ((e + f) + (g + h)) + (i + j)).is_finite();
+            let quads = [L::to_quads([a, b, c, d]), L::to_quads([e, f, g, h]), L::to_quads([i, j, i, j])];
+            if let Some(whole) = pose.first_chunk_mut::<LANES>().filter(|_| L::all(is_finite)) {
+                for (lane, local) in whole.iter_mut().enumerate() {
+                    write_transform::<L>(&quads, lane, local);
+                }
+                continue;
+            }
+            for lane in 0..LANES {
+                if let Some(local) = pose.get_mut(lane).filter(|_| L::mask_bits(is_finite) >> lane & 1 == 1) {
+                    write_transform::<L>(&quads, lane, local);
                 }
             }
         }
     }
+}
+
+/// Takes a lane's transform from the quads of its first four floats, its next four, and its last two.
+#[inline(always)]
+fn write_transform<L: Lane>([head, middle, tail]: &[L::Quads; 3], lane: usize, Transform(local): &mut Transform) {
+    let quad = L::quad_of(lane);
+    local[..4].copy_from_slice(&head.as_ref()[quad]);
+    local[4..8].copy_from_slice(&middle.as_ref()[quad]);
+    local[8..].copy_from_slice(&tail.as_ref()[quad][..2]);
 }

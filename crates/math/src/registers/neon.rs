@@ -4,7 +4,8 @@ use std::arch::aarch64::*;
 
 use fearless_simd::Neon;
 
-use super::{LANES, Permute, PermuteWide, Registers, Row, WIDTH, WideRow};
+use super::{Permute, Registers};
+use crate::rows::{LANES, Row, WideRow};
 
 macro_rules! registers {
     ($row:ty) => {
@@ -36,37 +37,22 @@ macro_rules! registers {
 registers!(Row);
 registers!(WideRow);
 
-/// Permutes a row by looking up its bytes in a table of `$parts` registers.
-macro_rules! permuted {
-    ($level:expr, $floats:expr, $lanes:expr, $row:ty, $parts:literal, $look_up:ident) => {{
+impl Permute for Neon {
+    /// Looks the row's bytes up in a table of two registers.
+    #[inline(always)]
+    fn permuted(self, row: &Row, lanes: &[u32; LANES]) -> Row {
         fearless_simd::kernel!(
             #[inline(always)]
-            fn permuted(_level: Neon, row: $row, lanes: [u32; 4 * $parts]) -> $row {
-                let mut parts: [uint32x4_t; $parts] = bytemuck::cast(lanes);
+            fn permuted(_level: Neon, row: Row, lanes: [u32; LANES]) -> Row {
+                let mut parts: [uint32x4_t; 2] = bytemuck::cast(lanes);
                 for part in &mut parts {
-                    let lanes = vandq_u32(*part, vdupq_n_u32(4 * $parts - 1));
+                    let lanes = vandq_u32(*part, vdupq_n_u32(LANES as u32 - 1));
                     let bytes = vmlaq_n_u32(vdupq_n_u32(0x0302_0100), lanes, 0x0404_0404);
-                    *part = vreinterpretq_u32_u8($look_up(bytemuck::cast(row), vreinterpretq_u8_u32(bytes)));
+                    *part = vreinterpretq_u32_u8(vqtbl2q_u8(bytemuck::cast(row), vreinterpretq_u8_u32(bytes)));
                 }
                 bytemuck::cast(parts)
             }
         );
-        permuted($level, $floats, $lanes)
-    }};
-}
-
-impl Permute for Neon {
-    #[inline(always)]
-    fn permuted(self, row: &Row, lanes: &[u32; LANES]) -> Row {
-        permuted!(self, *row, *lanes, Row, 2, vqtbl2q_u8)
-    }
-}
-
-impl PermuteWide for Neon {
-    const HAS_WIDE_PERMUTE: bool = true;
-
-    #[inline(always)]
-    fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
-        permuted!(self, row, lanes, WideRow, 4, vqtbl4q_u8)
+        permuted(self, *row, *lanes)
     }
 }

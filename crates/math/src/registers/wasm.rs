@@ -5,7 +5,7 @@ use std::arch::wasm32::*;
 use bytemuck::Pod;
 use fearless_simd::WasmSimd128;
 
-use super::{LANES, Permute, PermuteWide, Registers, Row, WIDTH, WideRow};
+use super::{LANES, Permute, Registers, Row};
 
 #[inline(always)]
 fn parts<R: Pod>(row: &mut R) -> &mut [v128] {
@@ -50,20 +50,20 @@ fn power_of_two(n: v128) -> v128 {
 }
 
 #[inline(always)]
-pub fn shifted_left(words: [u32; WIDTH], bits: [u32; WIDTH]) -> [u32; WIDTH] {
+pub fn shifted_left(words: [u32; LANES], bits: [u32; LANES]) -> [u32; LANES] {
     let shift = |words, bits| u32x4_mul(words, power_of_two(bits));
-    bytemuck::cast(zipped!(bytemuck::cast::<_, WideRow>(words), bytemuck::cast(bits), shift))
+    bytemuck::cast(zipped!(bytemuck::cast::<_, Row>(words), bytemuck::cast(bits), shift))
 }
 
 #[inline(always)]
-pub fn shifted_right(words: [u32; WIDTH], bits: [u32; WIDTH]) -> [u32; WIDTH] {
+pub fn shifted_right(words: [u32; LANES], bits: [u32; LANES]) -> [u32; LANES] {
     let shift = |words, bits| {
         let factors = power_of_two(u32x4_sub(u32x4_splat(31), bits));
         let low = u64x2_shr(u64x2_extmul_low_u32x4(words, factors), 31);
         let high = u64x2_shr(u64x2_extmul_high_u32x4(words, factors), 31);
         u32x4_shuffle::<0, 2, 4, 6>(low, high)
     };
-    bytemuck::cast(zipped!(bytemuck::cast::<_, WideRow>(words), bytemuck::cast(bits), shift))
+    bytemuck::cast(zipped!(bytemuck::cast::<_, Row>(words), bytemuck::cast(bits), shift))
 }
 
 impl<R: Pod> Registers<R> for WasmSimd128 {
@@ -93,6 +93,3 @@ impl Permute for WasmSimd128 {
         bytemuck::cast(halves)
     }
 }
-
-/// Sixteen lanes would take sixteen swizzles, which is slower than copying floats.
-impl PermuteWide for WasmSimd128 {}

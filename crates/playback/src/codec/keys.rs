@@ -1,11 +1,15 @@
 //! The compressed joints of a clip or a database, and sampling them.
 
-use kinerig_math::{InstructionSet, Lane16, WIDTH, wide};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::placement::{Placement, add_placements, next_group};
-use super::segment::{Cursor, Segment, from_rodrigues, interpolate_rotations};
+use kinerig_math::{LANES, Lane8, Row, V3, WIDTH, narrow, phase};
+
+use super::cache::{GROUPS, KeyPairs, Sampler};
+use super::placement::{Group, Placement, add_placements};
+use super::segment::{Cursor, Segment, frame_count, from_rodrigues, interpolate_rotations};
 use crate::joint_map::JointMap;
-use crate::pose::{Block, PoseRows};
+use crate::pose::{Blocks, PoseRows};
 use crate::storage::{Reader, SharedArray, Writer};
 
 /// No stored constant is larger.
@@ -24,7 +28,7 @@ pub(super) struct StoredKeys {
     pub data: SharedArray<u8>,
 }
 
-/// How many floats so many constant tracks take. They are read sixteen at a time, so zeros follow the last.
+/// How many floats so many constant tracks take. Zeros follow the last, so that sixteen can be read at a time.
 pub(super) fn padded_constants(counts: [u32; 3]) -> u64 {
     let tracks: u64 = counts.into_iter().map(u64::from).sum();
     let padded = |count: u64| count.next_multiple_of(WIDTH as u64);
@@ -51,18 +55,24 @@ pub struct Keys {
     stored: StoredKeys,
     map: JointMap,
     /// Those of the animated tracks, and then those of the constant ones.
-    placements: std::sync::Arc<[Placement]>,
+    placements: Arc<[Placement]>,
     animated_placements: usize,
+    /// The tags of its entries in a [`Sampler`]'s cache, which no other keys have: the first, and how many.
+    first_tag: u64,
+    tags: u64,
 }
 
 impl Keys {
     pub(super) fn new(stored: StoredKeys, map: &JointMap) -> Self {
         let (animated, constant) = stored.joints.split_at(stored.animated.iter().sum::<u32>() as usize);
-        let mut placements = Vec::with_capacity(WIDTH);
+        let mut placements = Vec::with_capacity(32);
         add_placements(&mut placements, stored.animated, animated, map);
         let animated_placements = placements.len();
         add_placements(&mut placements, stored.constant, constant, map);
-        Self { stored, map: map.clone(), placements: placements.into(), animated_placements }
+        static NEXT_TAG: AtomicU64 = AtomicU64::new(1);
+        let tags = frame_count(&stored.segments) * animated.len().div_ceil(GROUPS * LANES) as u64;
+        let first_tag = NEXT_TAG.fetch_add(tags.max(1), Ordering::Relaxed);
+        Self { stored, map: map.clone(), placements: placements.into(), animated_placements, first_tag, tags }
     }
 
     /// Keys that have no track.
@@ -72,8 +82,8 @@ impl Keys {
 
     /// Overwrites the joints of `out` with the pose at `time`. Outside the keys it gives the first or last.
     #[inline]
-    pub fn sample(&self, set: InstructionSet, time: f64, out: &mut PoseRows) {
-        decode(set, self, time, out);
+    pub fn sample(&self, sampler: &mut Sampler, time: f64, out: &mut PoseRows) {
+        decode(sampler.set, self, sampler, time, out);
     }
 
     /// The same data, to play on the host that `map` takes the stored joints to.
@@ -120,78 +130,95 @@ impl Keys {
 }
 
 #[inline(always)]
-fn load<L: Lane16>(floats: &[f32], first: usize) -> L {
-    L::load(&bytemuck::pod_read_unaligned(bytemuck::cast_slice(&floats[first..first + WIDTH])))
+fn load<L: Lane8>(floats: &[f32; LANES]) -> L {
+    L::load(&Row(*floats))
 }
 
 #[inline(always)]
-fn write_rotations<L: Lane16>(components: [L; 4], placements: &[Placement], map: &JointMap, blocks: &mut [Block]) {
-    let components = placements[0].converted(components, map);
-    for placement in placements {
-        placement.write(components, blocks);
+fn load_vector<L: Lane8>([x, y, z]: &[Row; 3]) -> V3<L> {
+    V3::new(L::load(x), L::load(y), L::load(z))
+}
+
+impl Keys {
+    #[inline(always)]
+    fn write_constants<L: Lane8>(&self, rows: &mut [Row]) {
+        let floats = &*self.stored.constants;
+        let count = self.stored.constant.iter().sum::<u32>() as usize;
+        let mut placements = &self.placements[self.animated_placements..];
+        let rows_of = |component: usize| floats[component * count..].as_chunks::<LANES>().0;
+        let mut fourths = rows_of(3).iter();
+        for ((x, y), z) in rows_of(0).iter().zip(rows_of(1)).zip(rows_of(2)) {
+            let Some(group) = Group::take(&mut placements) else { return };
+            if let Some(w) = fourths.next() {
+                group.write_rotations::<L>([load(x), load(y), load(z), load(w)], &self.map, rows);
+            }
+            group.write_vectors::<L>([load(x), load(y), load(z)], &self.map, rows);
+        }
+    }
+
+    #[inline(always)]
+    fn write_animated<L: Lane8>(&self, sampler: &mut Sampler, time: f64, wanted: Blocks, rows: &mut [Row]) {
+        let stored = &self.stored;
+        let tracks = stored.animated.iter().sum::<u32>() as usize;
+        let Some(cursor) = Cursor::new::<L>(&stored.segments, &stored.data, tracks, time) else { return };
+        let mut placements = &self.placements[..self.animated_placements];
+        let entries = tracks.div_ceil(GROUPS * LANES);
+        let first_tag = self.first_tag + cursor.frame_index() * entries as u64;
+        let mut bit = 0;
+        for index in 0..entries {
+            let tag = first_tag + index as u64;
+            let entry = sampler.entry(tag, self.tags);
+            if entry.tag != tag {
+                entry.tag = tag;
+                entry.end = phase!(L, cursor.unpack::<L>(index * GROUPS * LANES, bit, &mut entry.groups));
+            }
+            bit = entry.end;
+            for pairs in &entry.groups {
+                let Some(group) = Group::take(&mut placements) else { return };
+                if group.touches(wanted) {
+                    self.interpolate::<L>(pairs, cursor.position, group, rows);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn interpolate<L: Lane8>(&self, pairs: &KeyPairs, position: f32, group: Group<'_>, rows: &mut [Row]) {
+        let fraction = (L::splat(position) - L::load(&pairs.start)) / L::load(&pairs.duration);
+        let fraction = fraction.clamp(L::splat(0.0), L::splat(1.0));
+        if !group.rotations.is_empty() {
+            let from = from_rodrigues(load_vector::<L>(&pairs.from));
+            let to = from_rodrigues(load_vector::<L>(&pairs.to));
+            group.write_rotations(interpolate_rotations(from, to, fraction).to_array(), &self.map, rows);
+        }
+        if !group.vectors.is_empty() {
+            let vector = load_vector::<L>(&pairs.from).mix(load_vector(&pairs.to), fraction);
+            group.write_vectors(vector.to_array(), &self.map, rows);
+        }
     }
 }
 
-#[inline(always)]
-fn write_vectors<L: Lane16>(components: [L; 3], placements: &[Placement], map: &JointMap, blocks: &mut [Block]) {
-    for placement in placements {
-        placement.write(placement.converted(components, map), blocks);
-    }
-}
-
-wide! {
-    fn decode(keys: &'a Keys, time: f64, out: &'a mut PoseRows) {
-        let Keys { stored, map, .. } = keys;
+narrow! {
+    fn decode(keys: &'a Keys, sampler: &'a mut Sampler, time: f64, out: &'a mut PoseRows) {
         let wanted = out.wanted;
         let blocks = out.parts_mut().0;
-        let (mut animated, mut constant) = keys.placements.split_at(keys.animated_placements);
-        let tracks = stored.animated.iter().sum::<u32>() as usize;
-        let cursor = Cursor::new::<L>(&stored.segments, &stored.data, tracks, time).filter(|_| tracks > 0);
-        // Finding keys is a long chain of latencies, so it is begun before the work that comes first.
-        let mut start = None;
-        if let Some(mut cursor) = cursor {
-            start = Some((cursor.locate::<L>(0), cursor));
-        }
-
-        for (index, (block, rest)) in blocks.iter_mut().zip(map.0.rest.parts().0).enumerate() {
+        let still_pose = sampler.still_pose(keys.first_tag);
+        for (index, (block, rest)) in blocks.iter_mut().zip(still_pose.unwrap_or(keys.map.0.rest.parts().0)).enumerate() {
             if wanted.has(index) {
+                let block: &mut [Row; 20] = bytemuck::cast_mut(block);
+                let rest: &[Row; 20] = bytemuck::cast_ref(rest);
                 for row in 0..block.len() {
                     // The barrier keeps the copy from becoming a call.
                     block[row] = L::load(&rest[row]).scheduling_barrier().to_row();
                 }
             }
         }
-
-        let floats = &*stored.constants;
-        let count = stored.constant.iter().sum::<u32>() as usize;
-        let mut first = 0;
-        while let Some((rotations, vectors)) = next_group(&mut constant) {
-            let x = load::<L>(floats, first);
-            let y = load::<L>(floats, first + count);
-            let z = load::<L>(floats, first + 2 * count);
-            if !rotations.is_empty() {
-                write_rotations([x, y, z, load::<L>(floats, first + 3 * count)], rotations, map, blocks);
-            }
-            write_vectors([x, y, z], vectors, map, blocks);
-            first += WIDTH;
-        }
-
-        let Some((mut places, mut cursor)) = start else { return };
-        let mut first = 0;
-        while let Some((rotations, vectors)) = next_group(&mut animated) {
-            let [from, to] = cursor.unpack::<L>(first, &places);
-            let fraction = L::load(&places.fraction);
-            first += WIDTH;
-            if first < tracks {
-                places = cursor.locate::<L>(first);
-            }
-            if !vectors.is_empty() {
-                write_vectors(from.mix(to, fraction).to_array(), vectors, map, blocks);
-            }
-            if !rotations.is_empty() {
-                let rotation = interpolate_rotations(from_rodrigues(from), from_rodrigues(to), fraction);
-                write_rotations(rotation.to_array(), rotations, map, blocks);
+        if still_pose.is_none() && keys.animated_placements < keys.placements.len() {
+            keys.write_constants::<L>(bytemuck::cast_slice_mut(blocks));
+            if wanted == Blocks::default() {
+                sampler.keep_still_pose(keys.first_tag, blocks);
             }
         }
+        keys.write_animated::<L>(sampler, time, wanted, bytemuck::cast_slice_mut(blocks));
     }
 }

@@ -45,6 +45,7 @@
 //! [`Curves`] are an array of headers and an array of `u32` words. The fields of a header are described where it is
 //! declared.
 
+mod cache;
 mod curves;
 mod encode;
 mod fit;
@@ -55,6 +56,7 @@ mod skin;
 mod timeline;
 mod track;
 
+pub use cache::Sampler;
 pub(crate) use curves::{CurveSource, Curves};
 pub(crate) use encode::compress_clip;
 pub use encode::{Effort, compress_poses};

@@ -1,15 +1,16 @@
-//! A segment's data: writing it, and unpacking sixteen tracks of it at once.
+//! A segment's data: writing it, and unpacking eight tracks of it at once.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_math::{Integers, Lane, Lane16, Q, V3, WIDTH, WideRow};
+use kinerig_math::{Integers, LANES, Lane, Lane8, Q, Row, V3};
 
+use super::cache::{GROUPS, KeyPairs};
 use crate::pose::normalize_nonzero;
 
 pub(super) const MAX_FRAMES: usize = 32;
 pub(super) const MAX_WIDTH: u32 = 24;
-/// What is read for one key, and for one word of sixteen headers.
+/// What may be read for one key, and after the last header.
 const KEY_BYTES: usize = 16;
-const ROW_BYTES: usize = 4 * WIDTH;
+const HEADER_PADDING: usize = 64;
 /// Two keys of at most this many bits fit in what is read for the first.
 const MAX_PAIRED_BITS: f32 = 60.0;
 /// The bits of the smallest step, 2⁻³⁰.
@@ -95,7 +96,8 @@ impl SegmentWriter {
         if pending_bits > 0 {
             data.extend_from_slice(&(pending as u32).to_le_bytes());
         }
-        self.padded_length = self.padded_length.max(data.len() + KEY_BYTES).max(headers_end + ROW_BYTES).max(times_end);
+        let readable = (data.len() + KEY_BYTES).max(headers_end + HEADER_PADDING).max(times_end);
+        self.padded_length = self.padded_length.max(readable);
     }
 
     pub fn finish(mut self) -> (Vec<Segment>, Vec<u8>) {
@@ -104,39 +106,41 @@ impl SegmentWriter {
     }
 }
 
-/// A moment in a segment, and how far its tracks have been read.
+/// A moment in a segment.
 pub(super) struct Cursor<'a> {
     /// The headers, and all data after them.
     headers: &'a [u8],
     keys: &'a [u8],
     tracks: usize,
+    segment: usize,
     /// The last frame that is not after the moment.
     frame: u32,
     /// The moment: in frames, or in seconds if there are `times`.
-    position: f32,
+    pub position: f32,
     /// The frames' times, if they are uneven, and whatever follows them.
     times: Option<&'a [u8; 4 * MAX_FRAMES]>,
-    /// Where the keys of the next track begin.
-    bit: u32,
 }
 
-/// For each of sixteen tracks, where its key before a moment is.
-pub(super) struct KeyPlaces {
-    /// These are integers: the key's first byte and its first bit, and its size.
-    bytes: WideRow,
-    bits: WideRow,
-    key_bits: WideRow,
-    /// How far the moment lies from it to the next.
-    pub fraction: WideRow,
+/// No [`Cursor::frame_index`] reaches this.
+pub(super) fn frame_count(segments: &[Segment]) -> u64 {
+    let Some((last, earlier)) = segments.split_last() else { return 0 };
+    (earlier.len() * MAX_FRAMES + last.frames()) as u64
+}
+
+impl Segment {
+    #[inline(always)]
+    fn frames(&self) -> usize {
+        (self.frames as usize).clamp(2, MAX_FRAMES)
+    }
 }
 
 impl<'a> Cursor<'a> {
     /// `None` if there is no segment, or if its data is cut off.
     #[inline(always)]
-    pub fn new<L: Lane16>(segments: &[Segment], data: &'a [u8], tracks: usize, time: f64) -> Option<Self> {
-        let next = segments.partition_point(|segment| f64::from(segment.start) <= time);
-        let segment = segments.get(next.saturating_sub(1))?;
-        let frames = (segment.frames as usize).clamp(2, MAX_FRAMES);
+    pub fn new<L: Lane8>(segments: &[Segment], data: &'a [u8], tracks: usize, time: f64) -> Option<Self> {
+        let index = segments.partition_point(|segment| f64::from(segment.start) <= time).saturating_sub(1);
+        let segment = segments.get(index)?;
+        let frames = segment.frames();
         let elapsed = time - f64::from(segment.start);
         let mut headers = data.get((segment.offset as usize).checked_mul(4)?..)?;
         let mut times = None;
@@ -145,8 +149,10 @@ impl<'a> Cursor<'a> {
         if segment.rate == 0.0 {
             let bytes = headers.first_chunk::<{ 4 * MAX_FRAMES }>()?;
             position = elapsed as f32;
-            let [low, high] = load_times::<L>(bytes);
-            let passed = L::mask_bits(low.le(L::splat(position))) | L::mask_bits(high.le(L::splat(position))) << WIDTH;
+            let mut passed = 0;
+            for (index, row) in load_times(bytes).iter().enumerate() {
+                passed |= L::mask_bits(L::load(row).le(L::splat(position))) << (LANES * index);
+            }
             frame = (passed >> 1).trailing_ones();
             times = Some(bytes);
             headers = &headers[4 * frames..];
@@ -154,103 +160,74 @@ impl<'a> Cursor<'a> {
             position = (elapsed * f64::from(segment.rate)) as f32;
             frame = position as u32;
         }
-        let keys = headers.get(16 * tracks..).filter(|keys| keys.len() >= ROW_BYTES)?;
-        Some(Self { headers, keys, tracks, frame: frame.min(frames as u32 - 2), position, times, bit: 0 })
+        let keys = headers.get(16 * tracks..).filter(|keys| keys.len() >= HEADER_PADDING)?;
+        Some(Self { headers, keys, tracks, segment: index, frame: frame.min(frames as u32 - 2), position, times })
     }
 
-    /// Finds the keys before the moment, of the next sixteen tracks, which begin at `first`.
+    /// Tells its frame from the others of all segments.
     #[inline(always)]
-    pub fn locate<L: Lane16>(&mut self, first: usize) -> KeyPlaces {
-        const PRESENT: [[u32; WIDTH]; 2] = [[u32::MAX; WIDTH], [0; WIDTH]];
-        let absent = WIDTH.saturating_sub(self.tracks - first);
-        let present = L::Integers::from_array(*PRESENT.as_flattened()[absent..].first_chunk().unwrap_or(&PRESENT[1]));
-        let keys = self.header_word::<L>(0, first);
-        let widths = self.header_word::<L>(2, first) & present;
-        let key_bits = widths.field(16, 5) + widths.field(21, 5) + widths.field(26, 5);
-        let ends = (keys.count_ones() * key_bits).running_sums() + L::Integers::splat(self.bit);
-        self.bit = ends.to_array()[WIDTH - 1];
-        let earlier = keys & L::Integers::splat(u32::MAX >> (31 - self.frame));
-        let later = keys - earlier;
-        let bits = ends - later.count_ones() * key_bits - key_bits;
-        KeyPlaces {
-            bytes: L::from_bits(bits.shifted_right(3)).to_row(),
-            bits: L::from_bits(bits).to_row(),
-            key_bits: L::from_bits(key_bits).to_row(),
-            fraction: self.fraction::<L>(earlier, later).to_row(),
+    pub fn frame_index(&self) -> u64 {
+        (self.segment * MAX_FRAMES) as u64 + u64::from(self.frame)
+    }
+
+    /// Unpacks the keys around the moment, of the tracks from `first` on, whose keys begin at `bit`. Gives the bit at
+    /// which those of further tracks begin. Lanes beyond the last track get zeros.
+    #[inline(always)]
+    pub fn unpack<L: Lane8>(&self, first: usize, mut bit: u32, groups: &mut [KeyPairs; GROUPS]) -> u32 {
+        let count = (self.tracks - first).div_ceil(LANES).min(GROUPS);
+        let words = |word: usize| &self.headers[4 * (word * self.tracks + first)..].as_chunks().0[..count];
+        let headers = [words(0), words(1), words(2), words(3)];
+        // Finding keys is a long chain of latencies, so it is done for all groups first, and the processor overlaps them.
+        let mut places = [[L::Integers::splat(0); 3]; GROUPS];
+        for group in 0..count {
+            const PRESENT: [[u32; LANES]; 2] = [[u32::MAX; LANES], [0; LANES]];
+            let absent = LANES.saturating_sub(self.tracks - first - group * LANES);
+            let present =
+                L::Integers::from_array(*PRESENT.as_flattened()[absent..].first_chunk().unwrap_or(&PRESENT[1]));
+            let keys = load_words::<L>(&headers[0][group]);
+            let widths = load_words::<L>(&headers[2][group]) & present;
+            let key_bits = widths.field(16, 5) + widths.field(21, 5) + widths.field(26, 5);
+            let ends = (keys.count_ones() * key_bits).running_sums() + L::Integers::splat(bit);
+            bit = ends.to_array()[LANES - 1];
+            let earlier = keys & L::Integers::splat(u32::MAX >> (31 - self.frame));
+            let later = keys - earlier;
+            let steps = load_words::<L>(&headers[3][group]) & present;
+            places[group] = [ends - later.count_ones() * key_bits - key_bits, key_bits, steps];
+            self.find_times::<L>(earlier, later, &mut groups[group]);
         }
+        for group in 0..count {
+            let [bits, key_bits, steps] = places[group];
+            let widths = load_words::<L>(&headers[2][group]);
+            let levels = self.read_levels::<L>(bits, key_bits, widths);
+            dequantize::<L>(levels, [load_words::<L>(&headers[1][group]), widths, steps], &mut groups[group]);
+        }
+        bit
     }
 
-    /// The keys before and after the moment. Lanes beyond the last track hold any finite values.
+    /// The levels of the key at each of `bits`, and of the next, each with other bits above it.
     #[inline(always)]
-    pub fn unpack<L: Lane16>(&self, first: usize, places: &KeyPlaces) -> [V3<L>; 2] {
-        let centres = self.header_word::<L>(1, first);
-        let widths = self.header_word::<L>(2, first);
-        let steps = self.header_word::<L>(3, first);
-        let width = [widths.field(16, 5), widths.field(21, 5), widths.field(26, 5)];
-        let bits = L::load(&places.bits).to_bits();
-        let key_bits = L::load(&places.key_bits).to_bits();
-
-        let words = self.gather::<L>(bytemuck::cast_ref(&places.bytes));
-        let from_levels = split_levels([words[0], words[1], words[2]], bits.field(0, 3), width);
-        let (to_words, to_shift) = if L::mask_bits(L::from_signed(key_bits).above(MAX_PAIRED_BITS)) == 0 {
+    fn read_levels<L: Lane8>(
+        &self,
+        bits: L::Integers,
+        key_bits: L::Integers,
+        widths: L::Integers,
+    ) -> [[L::Integers; 3]; 2] {
+        let width = [widths.field(16, 5), widths.field(21, 5)];
+        let words = L::gather(self.keys, bits.shifted_right(3));
+        let from = split_levels([words[0], words[1], words[2]], bits.field(0, 3), width);
+        let (words, shift) = if L::mask_bits(L::from_signed(key_bits).above(MAX_PAIRED_BITS)) == 0 {
             skip_words::<L>(words, bits.field(0, 3) + key_bits)
         } else {
             let bits = bits + key_bits;
-            let words = kinerig_math::phase!(L, self.gather::<L>(&bits.shifted_right(3).to_array()));
+            let words = L::gather(self.keys, bits.shifted_right(3));
             ([words[0], words[1], words[2]], bits.field(0, 3))
         };
-        let to_levels = split_levels(to_words, to_shift, width);
-
-        let one = L::Integers::splat(1);
-        let scale = L::from_bits(steps.shifted_right(24).shifted_left(23)).min(L::splat(MAX_SCALE));
-        let centre_scale = scale * (1.0 / CENTRE_BIAS);
-        let centre = [centres.field(0, 16), centres.field(16, 16), widths.field(0, 16)];
-        let mut from = [scale; 3];
-        let mut to = [scale; 3];
-        for axis in 0..3 {
-            let mask = (one << width[axis]) - one;
-            let middle = L::from_signed(mask) * 0.5;
-            let centre = (L::from_signed(centre[axis]) - CENTRE_BIAS) * centre_scale;
-            let code = steps.field(8 * axis as u32, 8);
-            let step = L::from_bits(code.shifted_left(20) + L::Integers::splat(FIRST_STEP)) * scale;
-            from[axis] = centre + (L::from_signed(from_levels[axis] & mask) - middle) * step;
-            to[axis] = centre + (L::from_signed(to_levels[axis] & mask) - middle) * step;
-        }
-        [V3::from_array(from), V3::from_array(to)]
+        [from, split_levels(words, shift, width)]
     }
 
+    /// Stores the times of the last of the `earlier` keys and the first of the `later`.
     #[inline(always)]
-    fn header_word<L: Lane16>(&self, word: usize, first: usize) -> L::Integers {
-        let row = &self.headers[4 * (word * self.tracks + first)..][..ROW_BYTES];
-        L::Integers::from_array(bytemuck::pod_read_unaligned(row))
-    }
-
-    /// For each lane, four words from a byte of the keys.
-    #[inline(always)]
-    fn gather<L: Lane16>(&self, bytes: &[u32; WIDTH]) -> [L::Integers; 4] {
-        // Loading the offsets from memory is faster than taking them out of a register.
-        let bytes = std::hint::black_box(bytes);
-        let quads = [self.quads(bytes, 0), self.quads(bytes, 1), self.quads(bytes, 2), self.quads(bytes, 3)];
-        let quads = bytemuck::cast(quads);
-        let [a, b, c, d] = L::from_quads(&quads);
-        [a.to_bits(), b.to_bits(), c.to_bits(), d.to_bits()]
-    }
-
-    /// The words of every fourth lane, which is how [`Lane::from_quads`] takes them.
-    #[inline(always)]
-    fn quads(&self, bytes: &[u32; WIDTH], lane: usize) -> [[u8; KEY_BYTES]; 4] {
-        [self.key(bytes[lane]), self.key(bytes[lane + 4]), self.key(bytes[lane + 8]), self.key(bytes[lane + 12])]
-    }
-
-    #[inline(always)]
-    fn key(&self, byte: u32) -> [u8; KEY_BYTES] {
-        let Some(last) = self.keys.len().checked_sub(KEY_BYTES) else { return [0; KEY_BYTES] };
-        *self.keys[(byte as usize).min(last)..].first_chunk().unwrap_or(&[0; KEY_BYTES])
-    }
-
-    /// How far the moment lies from the last of the `earlier` keys to the first of the `later`; 0 if there is none.
-    #[inline(always)]
-    fn fraction<L: Lane16>(&self, earlier: L::Integers, later: L::Integers) -> L {
+    fn find_times<L: Lane8>(&self, earlier: L::Integers, later: L::Integers, pairs: &mut KeyPairs) {
         // Clearing each bit that is next below another keeps the conversion to a float from rounding up.
         let from = highest_bit::<L>(earlier - (earlier & earlier.shifted_right(1)));
         let lowest = later & (L::Integers::splat(0) - later);
@@ -259,26 +236,57 @@ impl<'a> Cursor<'a> {
             Some(times) => (time_of::<L>(times, from), time_of::<L>(times, to)),
             None => (L::from_signed(from), L::from_signed(to)),
         };
-        let fraction = ((L::splat(self.position) - from) / (to - from)).clamp(L::splat(0.0), L::splat(1.0));
-        L::select(L::from_signed(lowest).equals(L::splat(0.0)), L::splat(0.0), fraction)
+        let is_last = L::from_signed(lowest).equals(L::splat(0.0));
+        pairs.start = from.to_row();
+        pairs.duration = L::select(is_last, L::splat(f32::INFINITY), to - from).to_row();
     }
 }
 
 #[inline(always)]
-fn load_times<L: Lane16>(times: &[u8; 4 * MAX_FRAMES]) -> [L; 2] {
-    let [low, high] = bytemuck::pod_read_unaligned(times);
-    [L::load(&low), L::load(&high)]
+fn load_words<L: Lane8>(bytes: &[u8; size_of::<Row>()]) -> L::Integers {
+    L::Integers::from_array(bytemuck::cast(*bytes))
+}
+
+/// Stores the components of two keys, from their levels and the last three words of their headers.
+#[inline(always)]
+fn dequantize<L: Lane8>(
+    [from, to]: [[L::Integers; 3]; 2],
+    [centres, widths, steps]: [L::Integers; 3],
+    pairs: &mut KeyPairs,
+) {
+    let one = L::Integers::splat(1);
+    let scale = L::from_bits(steps.shifted_right(24).shifted_left(23)).min(L::splat(MAX_SCALE));
+    let centre_scale = scale * (1.0 / CENTRE_BIAS);
+    let centre = [centres.field(0, 16), centres.field(16, 16), widths.field(0, 16)];
+    for axis in 0..3 {
+        let mask = (one << widths.field(16 + 5 * axis as u32, 5)) - one;
+        let middle = L::from_signed(mask) * 0.5;
+        let centre = (L::from_signed(centre[axis]) - CENTRE_BIAS) * centre_scale;
+        let code = steps.field(8 * axis as u32, 8);
+        let step = L::from_bits(code.shifted_left(20) + L::Integers::splat(FIRST_STEP)) * scale;
+        pairs.from[axis] = (centre + (L::from_signed(from[axis] & mask) - middle) * step).to_row();
+        pairs.to[axis] = (centre + (L::from_signed(to[axis] & mask) - middle) * step).to_row();
+    }
 }
 
 #[inline(always)]
-fn time_of<L: Lane16>(times: &[u8; 4 * MAX_FRAMES], frames: L::Integers) -> L {
-    let [low, high] = load_times::<L>(times);
-    L::from_bits(frames.shifted_left(27)).choose(high.permuted(frames), low.permuted(frames))
+fn load_times(times: &[u8; 4 * MAX_FRAMES]) -> [Row; MAX_FRAMES / LANES] {
+    bytemuck::pod_read_unaligned(times)
+}
+
+#[inline(always)]
+fn time_of<L: Lane8>(times: &[u8; 4 * MAX_FRAMES], frames: L::Integers) -> L {
+    let [a, b, c, d] = &load_times(times);
+    let lanes = &frames.to_array();
+    let is_odd_row = L::from_bits(frames.shifted_left(28));
+    let early = is_odd_row.choose(L::permuted(b, lanes), L::permuted(a, lanes));
+    let late = is_odd_row.choose(L::permuted(d, lanes), L::permuted(c, lanes));
+    L::from_bits(frames.shifted_left(27)).choose(late, early)
 }
 
 /// The three words from the one that holds a `bit` below 96, and that bit's place in the first.
 #[inline(always)]
-fn skip_words<L: Lane16>(words: [L::Integers; 4], bit: L::Integers) -> ([L::Integers; 3], L::Integers) {
+fn skip_words<L: Lane8>(words: [L::Integers; 4], bit: L::Integers) -> ([L::Integers; 3], L::Integers) {
     let skips_one = L::from_bits(bit.shifted_left(26));
     let skips_two = L::from_bits(bit.shifted_left(25));
     let [a, b, c, d] = [L::from_bits(words[0]), L::from_bits(words[1]), L::from_bits(words[2]), L::from_bits(words[3])];
@@ -289,7 +297,7 @@ fn skip_words<L: Lane16>(words: [L::Integers; 4], bit: L::Integers) -> ([L::Inte
 
 /// The exponent of each integer as a float.
 #[inline(always)]
-fn highest_bit<L: Lane16>(bits: L::Integers) -> L::Integers {
+fn highest_bit<L: Lane8>(bits: L::Integers) -> L::Integers {
     L::from_signed(bits).to_bits().field(23, 8) - L::Integers::splat(127)
 }
 
@@ -301,7 +309,7 @@ fn funnel_shift<I: Integers>(low: I, high: I, shift: I) -> I {
 
 /// The three levels of a key that begins at bit `shift` of `words`, each with other bits above it.
 #[inline(always)]
-fn split_levels<I: Integers>(words: [I; 3], shift: I, width: [I; 3]) -> [I; 3] {
+fn split_levels<I: Integers>(words: [I; 3], shift: I, width: [I; 2]) -> [I; 3] {
     let x = funnel_shift(words[0], words[1], shift);
     let after_x = funnel_shift(words[1], words[2], shift);
     let y = funnel_shift(x, after_x, width[0]);
@@ -311,7 +319,7 @@ fn split_levels<I: Integers>(words: [I; 3], shift: I, width: [I; 3]) -> [I; 3] {
 
 /// The rotation that has these modified Rodrigues parameters.
 #[inline(always)]
-pub(super) fn from_rodrigues<L: Lane16>(parameters: V3<L>) -> Q<L> {
+pub(super) fn from_rodrigues<L: Lane>(parameters: V3<L>) -> Q<L> {
     let factor = L::splat(2.0) / (parameters.dot(parameters) + 1.0);
     Q::new(parameters * factor, factor - 1.0)
 }

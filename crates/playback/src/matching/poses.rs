@@ -4,7 +4,7 @@ use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, Q, WIDTH, WideRow, wide};
 
 use super::database::{Body, Database, DatabaseClip};
-use crate::{JointMap, Keys, Mirror, PoseRows};
+use crate::{JointMap, Keys, Mirror, PoseRows, Sampler};
 
 /// For sixteen joints, a linear function for each of a transform's ten floats. A rotation's has a factor for each of
 /// its four floats, and a translation's or a scale's has three and a constant.
@@ -89,14 +89,14 @@ impl Poses {
 
     /// Overwrites the joints of `out` with a clip's pose at a `position`, which counts poses from its first.
     #[inline]
-    pub fn sample(&self, set: InstructionSet, clip: usize, position: f32, out: &mut PoseRows) {
+    pub fn sample(&self, sampler: &mut Sampler, clip: usize, position: f32, out: &mut PoseRows) {
         let ClipPlace { first, is_mirrored } = self.clips[clip];
         let time = first as f64 + f64::from(position);
         if is_mirrored {
-            self.twin_keys.sample(set, time, out);
-            reflect(set, &self.reflections, out);
+            self.twin_keys.sample(sampler, time, out);
+            reflect(sampler.set, &self.reflections, out);
         } else {
-            self.keys.sample(set, time, out);
+            self.keys.sample(sampler, time, out);
         }
     }
 }
@@ -158,7 +158,7 @@ pub struct PoseReader {
     poses: Poses,
     starts: Vec<usize>,
     joints: usize,
-    set: InstructionSet,
+    sampler: Sampler,
     rows: PoseRows,
 }
 
@@ -168,12 +168,13 @@ impl PoseReader {
         let joints = (0..rest.len()).map(Some).collect_vec();
         let poses = Poses::new(database, Host { joints: &joints, convert: &|local| *local, rest: &rest });
         let rows = PoseRows::new(&rest, 0);
-        Self { poses, starts: database.starts(), joints: rest.len(), set: InstructionSet::best(), rows }
+        let sampler = Sampler::new(InstructionSet::best());
+        Self { poses, starts: database.starts(), joints: rest.len(), sampler, rows }
     }
 
     pub fn rows(&mut self, pose: usize) -> &PoseRows {
         let clip = self.starts.partition_point(|&start| start <= pose) - 1;
-        self.poses.sample(self.set, clip, (pose - self.starts[clip]) as f32, &mut self.rows);
+        self.poses.sample(&mut self.sampler, clip, (pose - self.starts[clip]) as f32, &mut self.rows);
         &self.rows
     }
 
@@ -243,7 +244,7 @@ mod tests {
         for set in InstructionSet::available() {
             for (clip, pose) in [&poses[1], &poses[3], &reflected].into_iter().enumerate() {
                 let mut rows = PoseRows::new(&vec![Transform::IDENTITY; rest.len()], 0);
-                mapped.sample(set, clip, 1.0, &mut rows);
+                mapped.sample(&mut Sampler::new(set), clip, 1.0, &mut rows);
                 for (joint, wanted) in host.pose(&body, pose).into_iter().enumerate() {
                     let found = rows.local(joint);
                     let sign = found.rotation().dot(wanted.rotation()).signum();

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use kinerig_math::{InstructionSet, Q, Real, V3};
-use kinerig_playback::{CharacterAxes, CompressedClip, PoseRows, RootMotionDelta, pose};
+use kinerig_playback::{CharacterAxes, CompressedClip, PoseRows, RootMotionDelta, Sampler, pose};
 
 use super::clip_library::{AssetInput, AssetSlot, ClipBuildId};
 use super::port::Port;
@@ -30,6 +30,9 @@ pub struct PoseLayout {
 
 impl PoseLayout {
     pub fn load_scalars(&self, data: &[f32], rows: &mut PoseRows) {
+        if !rows.has_scalars() {
+            return;
+        }
         let (morphs, curves) = rows.scalars_mut().split_at_mut(self.morphs.len());
         morphs.iter_mut().zip(&data[self.morphs.clone()]).for_each(|(to, from)| *to = *from);
         curves.iter_mut().zip(&self.curves).for_each(|(to, &offset)| *to = data[offset as usize]);
@@ -41,6 +44,9 @@ impl PoseLayout {
     }
 
     pub(crate) fn store_scalars(&self, rows: &mut PoseRows, data: &mut [f32]) {
+        if !rows.has_scalars() {
+            return;
+        }
         let store = |to: &mut f32, value: f32| *to = if value.is_finite() { value.flushed() } else { *to };
         let (morphs, curves) = rows.scalars_mut().split_at(self.morphs.len());
         data[self.morphs.clone()].iter_mut().zip(morphs).for_each(|(to, &value)| store(to, value));
@@ -77,6 +83,16 @@ impl<S> StateHandle<S> {
     }
 }
 
+/// See [`EvalContext::put`].
+#[inline(never)]
+fn store_state(data: &mut [f32], offset: usize, state: &[f32]) {
+    let finite = |x: f32| Real::select(Real::is_finite(x), x.flushed(), 0.0);
+    let (to_quads, to_rest) = data[offset..offset + state.len()].as_chunks_mut::<4>();
+    let (quads, rest) = state.as_chunks::<4>();
+    to_quads.iter_mut().zip(quads).for_each(|(to, quad)| *to = quad.map(finite));
+    to_rest.iter_mut().zip(rest).for_each(|(to, &x)| *to = finite(x));
+}
+
 /// One float of an output. Expressions in the tree see the last frame's value until the tree has run.
 #[derive(Clone, Copy, PartialEq)]
 pub struct OutputSlot(pub u32);
@@ -95,13 +111,15 @@ pub struct ScratchLayout {
     pub outputs: usize,
 }
 
-/// Working memory for pose trees. It carries nothing from one frame to the next, so characters can share it.
+/// Working memory for pose trees. No result depends on what it holds, so characters can share it.
 #[derive(Clone, Default)]
 pub struct PoseScratch {
     pose_pool: Vec<PoseRows>,
     /// Poses that several nodes read, each with the number of the sampling that computed it and the root's velocity.
     caches: Vec<(u64, RootMotionDelta, PoseRows)>,
     sampling: u64,
+    /// `None` if the rig has no tree.
+    sampler: Option<Sampler>,
     registers: Box<[f32]>,
     outputs: Box<[f32]>,
     /// Each operator's seconds, without those of its children; empty unless they are being measured.
@@ -111,15 +129,27 @@ pub struct PoseScratch {
 }
 
 impl PoseScratch {
-    pub fn new(scratch_layout: &ScratchLayout) -> Self {
-        Self {
+    /// For so many characters, which take turns.
+    pub fn new(scratch_layout: &ScratchLayout, characters: usize) -> Self {
+        let mut scratch = Self {
             pose_pool: vec![scratch_layout.rest.clone(); scratch_layout.poses],
             caches: vec![(0, RootMotionDelta::ZERO, scratch_layout.rest.clone()); scratch_layout.caches],
             sampling: 0,
+            sampler: None,
             registers: scratch_layout.registers.as_slice().into(),
             outputs: vec![0.0; scratch_layout.outputs].into(),
             costs: Box::default(),
             child_seconds: 0.0,
+        };
+        scratch.make_room_for(characters);
+        scratch
+    }
+
+    /// Sizes the cache of unpacked keys for at least so many characters. The more there are, the likelier it is that
+    /// several play the same frame of a clip.
+    pub fn make_room_for(&mut self, characters: usize) {
+        if let Some(pose) = self.pose_pool.first() {
+            self.sampler.get_or_insert_default().reserve(characters.saturating_mul(4).max(Sampler::FEW_ENTRIES), pose);
         }
     }
 }
@@ -184,6 +214,13 @@ impl<'a> EvalContext<'a> {
     }
 
     #[inline]
+    pub fn sampler(&mut self) -> &mut Sampler {
+        let sampler = self.scratch.sampler.get_or_insert_default();
+        sampler.set = self.set;
+        sampler
+    }
+
+    #[inline]
     pub fn get<S: Pod>(&self, handle: &StateHandle<S>) -> S {
         handle.get(self.data)
     }
@@ -191,10 +228,7 @@ impl<'a> EvalContext<'a> {
     /// Stores a node's state. A float that is tiny or not finite is stored as 0.
     #[inline]
     pub fn put<S: Pod>(&mut self, handle: &StateHandle<S>, state: S) {
-        let floats: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&state));
-        for (to, &x) in self.data[handle.floats()].iter_mut().zip(floats) {
-            *to = if x.is_finite() { x.flushed() } else { 0.0 };
-        }
+        store_state(self.data, handle.0 as usize, bytemuck::cast_slice(std::slice::from_ref(&state)));
     }
 
     /// Borrows a state in place, which suits a large one. The caller must keep it finite.
@@ -346,7 +380,6 @@ impl<'a> EvalContext<'a> {
     }
 
     /// The compressed clip for `clip_build` in the asset that the host has set, if there is one.
-    #[inline]
     pub fn supplied_clip(&self, clip_build: ClipBuildId) -> Option<&'a CompressedClip> {
         let id = clip_build.input.id(self.data, self.sees_old_assets);
         self.assets[clip_build.input.index].find(id)?.clip(clip_build.index)

@@ -263,10 +263,10 @@ impl DatabaseLibrary {
         (database, [first + key, first + key + 1], position - key as f32)
     }
 
-    fn sample_at(&self, eval: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
+    fn sample_at(&self, eval: &mut EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
         let (database, keys, fraction) = self.keys_at(cursor, ahead);
         let clip = database.poses[keys[0]].clip as usize;
-        database.joints.sample(eval.set, clip, (keys[0] - database.starts[clip]) as f32 + fraction, out);
+        database.joints.sample(eval.sampler(), clip, (keys[0] - database.starts[clip]) as f32 + fraction, out);
         database.write_contacts(keys, fraction, out);
     }
 
@@ -429,10 +429,12 @@ impl Library for DatabaseLibrary {
         stack.barred.iter_mut().for_each(|left| *left = (*left - dt as f32).max(0.0));
         let depth = Self::depth(stack);
         let (database, before) = self.locate(&stack.cursors[0]);
-        let contact = |cursor: &Cursor, pose: usize, foot: usize| {
-            let [from, to] = [pose, (pose + 1).min(database.poses[pose].run_end as usize)]
-                .map_each(|pose| f32::from(database.poses[pose].contacts >> foot & 1));
-            from.mix(to, cursor.fraction)
+        let contacts_around = |pose: usize| {
+            let record = &database.poses[pose];
+            [record.contacts, database.poses[(pose + 1).min(record.run_end as usize)].contacts]
+        };
+        let contact = |cursor: &Cursor, bits: [u16; 2], foot: usize| {
+            f32::from(bits[0] >> foot & 1).mix(f32::from(bits[1] >> foot & 1), cursor.fraction)
         };
         let first = stack.cursors[0];
         for (age, cursor) in stack.cursors[..depth].iter_mut().enumerate().rev() {
@@ -445,7 +447,8 @@ impl Library for DatabaseLibrary {
             cursor.duration *= f32::from(cursor.elapsed < cursor.duration);
         }
         let last = stack.cursors[0];
-        let after = self.locate(&stack.cursors[0]).1;
+        let before = contacts_around(before);
+        let after = contacts_around(self.locate(&last).1);
         let contacts = std::array::from_fn(|foot| (contact(&first, before, foot) + contact(&last, after, foot)) * 0.5);
         Advance { own, fading: mixed - own, contacts }
     }

@@ -37,6 +37,10 @@ impl Knees {
         })
     }
 
+    pub fn joints(&self) -> [usize; 2] {
+        [self.knees[0].joint, self.knees[1].joint]
+    }
+
     /// The sine of each one's bend, which is negative past straight.
     pub fn bends(&self, pose: &PoseRows) -> [f32; 2] {
         [self.knees[0].bend(pose), self.knees[1].bend(pose)]
@@ -89,12 +93,8 @@ impl Knee {
         }
     }
 
-    fn rotation(&self, pose: &PoseRows) -> Q<f32> {
-        pose.local(self.joint).rotation().into()
-    }
-
     fn bend(&self, pose: &PoseRows) -> f32 {
-        self.rotation(pose).rotate(self.shin).dot(self.fold)
+        pose.rotation(self.joint).rotate(self.shin).dot(self.fold)
     }
 
     /// Stops it softly, from the sine `start` past straight on.
@@ -105,7 +105,7 @@ impl Knee {
         }
         let allowed = soften_reach(past, start, start + ZONE_SINE);
         let shin_at = |past: f32| self.fold.cross(self.hinge) * (1.0 - past * past).max(0.0).sqrt() - self.fold * past;
-        let rotation = Q::arc(shin_at(past), shin_at(allowed), self.hinge) * self.rotation(pose);
+        let rotation = Q::arc(shin_at(past), shin_at(allowed), self.hinge) * pose.rotation(self.joint);
         for (float, value) in (3..7).zip([rotation.x, rotation.y, rotation.z, rotation.w]) {
             pose.floats_mut()[PoseRows::index(self.joint, float)] = value;
         }

@@ -71,7 +71,7 @@ struct Outputs {
 
 pub(super) struct Matcher<L> {
     library: L,
-    /// The blocks of joints that must be sampled to place the feet.
+    /// The blocks of joints that must be sampled to place the feet, the knees and the hips.
     legs: Blocks,
     knees: Option<Knees>,
     goals: Goals,
@@ -117,9 +117,15 @@ impl<L: Library> Matcher<L> {
             position_half_life: if follows { number("position-half-life") } else { 0.0 },
             max_distance: follows.then(|| optional("max-distance")).flatten(),
         };
+        let knees = Knees::new(cx);
+        let host = cx.skeleton_info();
+        let mut legs = knees.as_ref().map_or(Vec::new(), |knees| knees.joints().to_vec());
+        for chain in library.feet().iter().chain(&host.hips().map(|hips| Chain::new(&host.skeleton, hips))) {
+            legs.extend(chain.joints());
+        }
         Self {
-            legs: Blocks::containing(library.feet().iter().flat_map(Chain::joints)),
-            knees: Knees::new(cx),
+            legs: Blocks::containing(legs.into_iter()),
+            knees,
             goals: Goals::new(cx, item),
             history: History::new(cx, library.history_duration()),
             inertializer: Inertializer::new(cx).with_profile(profile(cx, item)),

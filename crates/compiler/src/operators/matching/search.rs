@@ -143,8 +143,8 @@ pub struct BoundDatabases {
 
 impl BoundDatabases {
     pub fn locate(&self, pose_ref: PoseRef) -> (usize, usize) {
-        let database = (pose_ref.database as usize).min(self.all.len() - 1);
-        (database, (pose_ref.pose as usize).min(self.all[database].poses.len() - 1))
+        let database = (pose_ref.database as u32 as usize).min(self.all.len() - 1);
+        (database, (pose_ref.pose as u32 as usize).min(self.all[database].poses.len() - 1))
     }
 
     pub fn is_mirrored(&self, (database, pose): (usize, usize)) -> bool {

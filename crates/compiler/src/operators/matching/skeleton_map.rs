@@ -1,9 +1,9 @@
 //! Maps a database's joints to those of the host's skeleton.
 
 use kinerig_anim::{CollectVec, Diagnostic, Transform};
-use kinerig_math::{InstructionSet, V3};
+use kinerig_math::V3;
 use kinerig_playback::matching::{Body, Database, Host, Poses, Schema};
-use kinerig_playback::{Chain, ContactMap, PoseRows};
+use kinerig_playback::{Chain, ContactMap, PoseRows, Sampler};
 
 use super::orientation::Orientation;
 use crate::bind::{PoseNodeContext, Space, TypedElement};
@@ -143,11 +143,11 @@ pub struct HostPoses {
 
 impl HostPoses {
     /// Overwrites the joints of `out` with a clip's pose at a `position`, which counts poses from its first.
-    pub fn sample(&self, set: InstructionSet, clip: usize, position: f32, out: &mut PoseRows) {
+    pub fn sample(&self, sampler: &mut Sampler, clip: usize, position: f32, out: &mut PoseRows) {
         if clip >= self.stored_clips {
             return out.parts_mut().0.copy_from_slice(self.standing.parts().0);
         }
-        self.poses.sample(set, clip, position, out);
+        self.poses.sample(sampler, clip, position, out);
         if let Some(orientation) = &self.orientation {
             orientation.apply_to_rows(out);
         }

@@ -268,9 +268,12 @@ fn event(
 }
 
 impl Player {
-    #[inline]
+    #[inline(always)]
     fn clip<'a, 'p: 'a>(&'a self, eval: &EvalContext<'p>) -> Option<&'a CompressedClip> {
-        self.supplied.and_then(|clip_build| eval.supplied_clip(clip_build)).or(self.clip.as_deref())
+        match self.supplied {
+            Some(clip_build) => eval.supplied_clip(clip_build).or(self.clip.as_deref()),
+            None => self.clip.as_deref(),
+        }
     }
 
     /// Fires the events of one advance. `span` is the clip's time before and after it, not wrapped, and `now` is the
@@ -440,7 +443,7 @@ impl Node for Player {
         let State { phase, tempo } = eval.get(&self.state);
         let time = phase.get().clamp(0.0, 1.0) * clip.length;
         let speed = f64::from(tempo) * clip.length;
-        clip.sample(eval.set, time + f64::from(ahead) * speed, out);
+        clip.sample(eval.sampler(), time + f64::from(ahead) * speed, out);
         if eval.is_capturing { clip.velocity(time) * speed as f32 } else { RootMotionDelta::ZERO }
     }
 

@@ -1,8 +1,8 @@
 //! Compares the gaits of looping poses at bind, so that they can be played in step.
 
 use kinerig_anim::{CollectVec, Transform};
-use kinerig_math::{InstructionSet, WIDTH};
-use kinerig_playback::{CompressedClip, GaitSignature, PoseRows, count_strides};
+use kinerig_math::WIDTH;
+use kinerig_playback::{CompressedClip, GaitSignature, PoseRows, Sampler, count_strides};
 use kinerig_runtime::pose_tree::{Child, TypicalClip};
 
 use crate::bind::PoseNodeContext;
@@ -19,8 +19,9 @@ fn typical_loop(pose: &Child) -> Option<TypicalClip<'_>> {
 fn sampler(cx: &PoseNodeContext<'_>, clip: &CompressedClip, parts: u32) -> impl FnMut(f64) -> Vec<Transform> {
     let rest = cx.skeleton_info().rest_pose();
     let mut rows = PoseRows::new(&rest, cx.pose_shape().1 * WIDTH);
+    let mut sampler = Sampler::default();
     move |phase| {
-        clip.sample(InstructionSet::BASELINE, clip.length * phase / f64::from(parts), &mut rows);
+        clip.sample(&mut sampler, clip.length * phase / f64::from(parts), &mut rows);
         (0..rest.len()).map(|joint| rows.local(joint)).collect_vec()
     }
 }
