@@ -2,15 +2,17 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, RangeBounds};
+use std::sync::Arc;
 
 use glam::Vec3;
 use kinerig_anim::{CollectVec, Transform};
-use kinerig_math::InstructionSet;
+use kinerig_math::{InstructionSet, LANES, Prefetch};
 use kinerig_runtime::executor::Executor;
 use kinerig_runtime::pose_tree::PoseScratch;
 use kinerig_runtime::{Ground, Palette};
 
 use crate::character::Character;
+use crate::footprint::Footprint;
 use crate::frame::{Worker, warm_up_steps};
 use crate::jobs::{Job, Work};
 use crate::matrices::{MatrixLayout, MatrixRequest};
@@ -246,8 +248,11 @@ impl Crowd {
 }
 
 fn workers(rig: &Rig, set: InstructionSet, count: usize, characters: usize) -> Vec<Worker> {
-    let executor = Executor::for_crowd(&rig.program.code, set);
-    vec![Worker { executor, scratch: PoseScratch::new(&rig.program.scratch, characters / count) }; count]
+    let footprint = Arc::new(Footprint::new(&rig.program));
+    let mut executor = Executor::for_crowd(&rig.program.code, set);
+    // Beside its footprint, a character has the host's pose and its schedule.
+    executor.prefetch = Prefetch::new(LANES * (footprint.max_ranges() + 2));
+    vec![Worker { executor, scratch: PoseScratch::new(&rig.program.scratch, characters / count), footprint }; count]
 }
 
 impl Deref for Crowd {

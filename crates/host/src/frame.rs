@@ -1,6 +1,7 @@
 //! One frame of a group of characters.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use kinerig_anim::Transform;
 use kinerig_math::{InstructionSet, LANES, Q, Real};
@@ -10,14 +11,20 @@ use kinerig_runtime::{Ground, PlayedCurve, Program, RayFrame, Stage, StagePass};
 
 use crate::capture::record;
 use crate::character::{Activity, Character};
+use crate::footprint::Footprint;
 use crate::group::{Group, Member};
 use crate::request::Request;
+
+/// The cache lines of the next group that are prefetched as a pose tree begins.
+const LINES_PER_TREE: usize = 128;
 
 /// The working memory of one thread.
 #[derive(Clone)]
 pub(crate) struct Worker {
     pub executor: Executor,
     pub scratch: PoseScratch,
+    /// Empty for one character.
+    pub footprint: Arc<Footprint>,
 }
 
 pub(crate) fn run_group(program: &Program, worker: &mut Worker, group: &mut Group<'_>, request: &Request<'_>) {
@@ -141,7 +148,7 @@ fn begin_frame(
         || !pose.is_empty()
     {
         for &(joint, offset) in &program.saved_host_joints {
-            data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+            copy_transform(data, 10 * joint, offset as usize);
         }
     }
     let offsets = &program.offsets;
@@ -162,7 +169,7 @@ fn begin_frame(
 /// The group has at most `N` characters.
 fn run_stage<const N: usize>(
     program: &Program,
-    Worker { executor, scratch }: &mut Worker,
+    Worker { executor, scratch, .. }: &mut Worker,
     group: &mut Group<'_>,
     ground: Option<&dyn Ground>,
     index: usize,
@@ -178,7 +185,7 @@ fn run_stage<const N: usize>(
         for &(joint, offset) in
             stage.saved_joints.iter().take_while(|_| character.running_lod <= stage.saved_joints_lod)
         {
-            character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+            copy_transform(&mut character.data, 10 * joint, offset as usize);
         }
         fades[count] = stage.lod_weight(character.lod, &character.data);
         if fades[count] > 0.0 && character.data[stage.control as usize] > 0.0 {
@@ -243,6 +250,7 @@ fn run_stage<const N: usize>(
     run_pass(executor, &mut lanes[..active], StagePass::BeforeTree);
     if let Some(tree) = &stage.tree {
         for lane in 0..active {
+            executor.prefetch.advance_by(LINES_PER_TREE);
             run_tree(
                 program,
                 tree,
@@ -322,7 +330,7 @@ fn copy_host_pose(
     }
     // The working pose still holds the last finite input, except in joints that the rig drove: restore those first.
     for &(joint, offset) in saved_host_joints {
-        character.data.copy_within(offset as usize..offset as usize + 10, 10 * joint);
+        copy_transform(&mut character.data, offset as usize, 10 * joint);
     }
     for (local, data) in pose.iter().zip(character.data.chunks_exact_mut(10)) {
         for channel in [0..3, 3..7, 7..10] {
@@ -332,6 +340,15 @@ fn copy_host_pose(
                 character.non_finite += 1;
             }
         }
+    }
+}
+
+/// Copies ten floats, without the call that `copy_within` makes.
+#[inline(always)]
+fn copy_transform(data: &mut [f32], from: usize, to: usize) {
+    let transform: [f32; 10] = data[from..from + 10].try_into().unwrap_or_default();
+    if let Some(copy) = data[to..].first_chunk_mut() {
+        *copy = transform;
     }
 }
 

@@ -27,8 +27,11 @@ pub struct Instance {
 impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
-        let worker =
-            Worker { executor: Executor::new(&rig.program.code), scratch: PoseScratch::new(&rig.program.scratch, 1) };
+        let worker = Worker {
+            executor: Executor::new(&rig.program.code),
+            scratch: PoseScratch::new(&rig.program.scratch, 1),
+            footprint: Default::default(),
+        };
         Self { rig: rig.clone(), character: Character::new(rig), worker }
     }
 
@@ -72,14 +75,14 @@ impl Instance {
         }
         let group = &mut Group::of(Member { index: 0, character: &mut self.character, matrices: &mut [] });
         with_standard_floats(|| run_group(&self.rig.program, &mut self.worker, group, request));
-        let Worker { executor, scratch } = &mut self.worker;
+        let Worker { executor, scratch, .. } = &mut self.worker;
         executor.costs.iter_mut().zip(&mut scratch.costs).for_each(|(cost, tree)| *cost += std::mem::take(tree));
     }
 
     /// Starts or stops measuring [`Instance::costs`], which makes a frame many times slower.
     pub fn set_timed(&mut self, is_timed: bool) {
         let code = &self.rig.program.code;
-        let Worker { executor, scratch } = &mut self.worker;
+        let Worker { executor, scratch, .. } = &mut self.worker;
         *executor = if is_timed { Executor::timing(code, self.rig.operators().len()) } else { Executor::new(code) };
         scratch.costs = executor.costs.clone();
     }

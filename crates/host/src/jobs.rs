@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use kinerig_math::{LANES, Prefetch, with_standard_floats};
+use kinerig_math::{LANES, with_standard_floats};
 use kinerig_runtime::Program;
 
 use crate::character::{Activity, Character};
@@ -114,7 +114,7 @@ impl<'a> Work<'a> {
                 let mut claimed = None;
                 while let Some(mut group) = claimed.take().or_else(|| claim(0)) {
                     claimed = claim(reserve);
-                    worker.executor.prefetch = prefetch(claimed.as_ref(), &rig.program, request);
+                    prefetch(worker, claimed.as_ref(), &rig.program, request);
                     work(worker, &mut group);
                 }
             });
@@ -122,19 +122,23 @@ impl<'a> Work<'a> {
     }
 }
 
-fn prefetch(next: Option<&Group<'_>>, program: &Program, request: Option<&Request<'_>>) -> Prefetch {
-    let mut prefetch = Prefetch::default();
+/// Queues the memory of the next group.
+fn prefetch(worker: &mut Worker, next: Option<&Group<'_>>, program: &Program, request: Option<&Request<'_>>) {
+    let prefetch = &mut worker.executor.prefetch;
+    prefetch.clear();
     for Member { index, character, .. } in next.into_iter().flat_map(Group::iter) {
-        match character.activity {
-            Activity::Plain => prefetch.add(program.schedule.plain_data(&character.data)),
-            Activity::Update => prefetch.add(&character.data),
-            Activity::Interpolate | Activity::Sleep => {
-                prefetch.add(character.local_pose());
-                prefetch.add(&character.data[program.schedule.plain_data(&character.data).len()..]);
-                continue;
+        let runs = matches!(character.activity, Activity::Plain | Activity::Update);
+        match request.filter(|_| runs) {
+            Some(request) => {
+                prefetch.add(request.pose_of(program, *index));
+                for floats in worker.footprint.at(character.running_lod) {
+                    prefetch.add(character.data.get(floats.clone()).unwrap_or_default());
+                }
             }
+            None => prefetch.add(character.local_pose()),
         }
-        request.into_iter().for_each(|request| prefetch.add(request.pose_of(program, *index)));
+        if character.activity != Activity::Plain {
+            prefetch.add(&character.data[program.schedule.plain_data(&character.data).len()..]);
+        }
     }
-    prefetch
 }

@@ -7,6 +7,7 @@ mod character;
 mod cook;
 mod crowd;
 mod events;
+mod footprint;
 mod frame;
 mod group;
 mod inspection;

@@ -1,24 +1,39 @@
 //! Brings the next group's memory into the cache while this group computes.
 
-use crate::rows::LANES;
-
 const CACHE_LINE: usize = 64;
+/// How many are fetched at a time.
+const LINES: usize = 2;
 
 /// A queue of memory ranges to fetch a few cache lines at a time. A crowd outgrows the cache, and without this it
 /// spends as long waiting for poses as working on them; fetching in bursts would stall just the same.
 #[derive(Clone, Default)]
 pub struct Prefetch {
-    /// Enough for every character's data and host pose.
-    queue: [PrefetchRange; 2 * LANES],
-    count: usize,
+    queue: Box<[PrefetchRange]>,
+    /// The part of the queue that is waiting.
+    first: usize,
+    end: usize,
     current: PrefetchRange,
 }
 
 impl Prefetch {
+    /// With room for so many ranges.
+    pub fn new(ranges: usize) -> Self {
+        Self { queue: vec![PrefetchRange::default(); ranges].into(), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.first = 0;
+        self.end = 0;
+        self.current = PrefetchRange::default();
+    }
+
+    #[inline]
     pub fn add<T>(&mut self, memory: &[T]) {
-        if let Some(free) = self.queue.get_mut(self.count).filter(|_| !memory.is_empty()) {
-            *free = PrefetchRange { next: memory.as_ptr().addr(), end: memory.as_ptr().addr() + size_of_val(memory) };
-            self.count += 1;
+        if let Some(free) = self.queue.get_mut(self.end).filter(|_| !memory.is_empty()) {
+            let start = memory.as_ptr().addr();
+            *free = PrefetchRange { next: start - start % CACHE_LINE, end: start + size_of_val(memory) };
+            self.end += 1;
         }
     }
 
@@ -38,9 +53,9 @@ impl Prefetch {
     /// then gives it back to [`Prefetch::pause`].
     #[inline(always)]
     pub fn resume(&mut self) -> PrefetchRange {
-        if self.current.next >= self.current.end && self.count > 0 {
-            self.count -= 1;
-            self.current = self.queue[self.count % self.queue.len()];
+        if self.current.next >= self.current.end && self.first < self.end {
+            self.current = self.queue.get(self.first).copied().unwrap_or_default();
+            self.first += 1;
         }
         self.current
     }
@@ -57,6 +72,23 @@ impl Prefetch {
         range.advance();
         self.pause(range);
     }
+
+    /// Fetches about so many cache lines of the queue, before a long stretch of work that fetches none.
+    #[inline(always)]
+    pub fn advance_by(&mut self, lines: usize) {
+        let mut turns = lines / LINES;
+        while turns > 0 {
+            let mut range = self.resume();
+            if range.next >= range.end {
+                return;
+            }
+            while turns > 0 && range.next < range.end {
+                range.advance();
+                turns -= 1;
+            }
+            self.pause(range);
+        }
+    }
 }
 
 /// The addresses that are still to be fetched.
@@ -70,7 +102,6 @@ impl PrefetchRange {
     /// Fetches its next few cache lines.
     #[inline(always)]
     pub fn advance(&mut self) {
-        const LINES: usize = 2;
         if self.next < self.end {
             for line in 0..LINES {
                 fetch(self.next + line * CACHE_LINE);

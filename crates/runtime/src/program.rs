@@ -209,12 +209,15 @@ impl Program {
 
     /// Puts channels of three or four floats back to the rest pose.
     pub fn reset_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
+        let initial = &self.layout.initial[..data.len()];
         for floats in channels {
-            let start = floats.start as usize;
-            let last = floats.end as usize - 1;
-            // Copies of a fixed size need no call.
-            data[start..][..3].copy_from_slice(&self.layout.initial[start..][..3]);
-            data[last] = self.layout.initial[last];
+            // Copies of a fixed size need no call. The data is padded, so four floats are always there.
+            let four = floats.start as usize..floats.start as usize + 4;
+            let rest = &initial[four.clone()];
+            let channel = &mut data[four];
+            let last = 2 + usize::from(floats.end - floats.start == 4);
+            channel[..3].copy_from_slice(&rest[..3]);
+            channel[last] = rest[last];
         }
     }
 

@@ -8,7 +8,8 @@ use kinerig_playback::{CharacterAxes, RootMotionDelta};
 use crate::layout::BuiltinOffsets;
 
 fn transform_at(data: &[f32], offset: u32) -> Transform {
-    Transform(std::array::from_fn(|i| data[offset as usize + i]))
+    let floats = &data[offset as usize..][..10];
+    Transform(std::array::from_fn(|i| floats[i]))
 }
 
 /// −1 on each axis that a root's scale reverses, else 1.
@@ -24,7 +25,10 @@ fn reflected(rotation: Q<f32>, root: &Transform) -> Q<f32> {
 
 impl BuiltinOffsets {
     fn is_root_untouched(&self, data: &[f32]) -> bool {
-        data[self.root as usize..][..7] == data[self.last_root as usize..][..7]
+        let root = &data[self.root as usize..][..7];
+        let last = &data[self.last_root as usize..][..7];
+        // With no branch for each float, it takes two vector comparisons.
+        root.iter().zip(last).fold(true, |is_same, (root, last)| is_same & (root == last))
     }
 
     /// Records the current root as the last one that the rig set, so that the host's change to it does not count as
@@ -100,22 +104,20 @@ impl BuiltinOffsets {
 
         // Carry each float's rounding error over to the next frame, or thousands of equal steps would all err the same
         // way.
-        let rounding_errors = self.last_root as usize + 7;
-        let exact: [f64; 7] = std::array::from_fn(|i| f64::from(root.0[i]) + f64::from(data[rounding_errors + i]));
+        let rounding_errors = &data[self.last_root as usize + 7..][..7];
+        let exact: [f64; 7] = std::array::from_fn(|i| f64::from(root.0[i]) + f64::from(rounding_errors[i]));
         let facing = DQuat::from_slice(&exact[3..]);
         let facing = if facing.length_squared() > 1e-24 { facing.normalize() } else { DQuat::IDENTITY };
         let step = glam::Vec3::from(translation).as_dvec3() * root.scale().as_dvec3();
         let [x, y, z] = (DVec3::from_slice(&exact) + facing * step).to_array();
         let [a, b, c, d] = (facing * glam::Quat::from(reflected(rotation, &root)).as_dquat()).to_array();
         let moved = [x, y, z, a, b, c, d];
-        if motion.is_finite() && moved.iter().all(|&x| (x as f32).is_finite()) {
+        let rounded = moved.map(|x| x as f32);
+        if motion.is_finite() && rounded.iter().all(|x| x.is_finite()) {
+            let errors: [f32; 7] = std::array::from_fn(|i| (moved[i] - f64::from(rounded[i])) as f32);
             data[self.root_motion as usize..][..10].copy_from_slice(&motion.0);
-            for (i, exact) in moved.into_iter().enumerate() {
-                let high = exact as f32;
-                data[self.root as usize + i] = high;
-                data[self.last_root as usize + i] = high;
-                data[rounding_errors + i] = (exact - f64::from(high)) as f32;
-            }
+            data[self.root as usize..][..7].copy_from_slice(&rounded);
+            data[self.last_root as usize..][..14].copy_from_slice([rounded, errors].as_flattened());
         }
     }
 }

@@ -49,10 +49,9 @@ pub fn offset_floats(blocks: usize, scalar_rows: usize) -> usize {
 }
 
 /// Starts to fetch the groups that [`apply`] will read. In a crowd they have left the cache since the last frame.
-#[inline]
 pub fn prefetch(offsets: &[f32]) {
     let (flags, groups) = offsets.split_at(offsets.len() / offset_floats(0, 1));
-    let groups = flags.iter().zip(groups.chunks_exact(size_of::<Group>() / 4));
+    let groups = flags.iter().zip(bytemuck::cast_slice::<_, Group>(groups));
     groups.filter(|(flag, _)| **flag != 0.0).for_each(|(_, group)| Prefetch::now(group));
 }
 

@@ -348,7 +348,7 @@ impl Node for Mixer {
             }
         }
         let phase = phase + tempo.unwrap_or(0.0) * tick.dt;
-        let phase = if is_loop { phase - phase.floor() } else { phase.min(1.0) };
+        let phase = if is_loop && !(0.0..1.0).contains(&phase) { phase - phase.floor() } else { phase.min(1.0) };
         eval.put(
             &self.cycle,
             Cycle { phase: Clock::new(phase), tempo: tempo.unwrap_or(0.0) as f32, heaviest: heaviest as f32 },
