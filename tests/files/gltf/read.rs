@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 
 use kinerig::anim::TrackTarget;
 use kinerig::glam::{Mat4, Quat, Vec3, Vec4, vec3};
-use kinerig::io::{LoadOptions, Model};
+use kinerig::io::{LoadOptions, Model, write_glb};
 use serde_json::json;
 
 use super::fixture::{F32, File, I8, I16, U8, U16, reload, sample};
@@ -39,6 +39,10 @@ fn dense_sparse_and_viewless_morph_targets_load_in_order() {
     assert_eq!(names, ["smile", "frown", "body_2", "smile", "frown", "node_1_2"]);
     assert_eq!(model.skeleton.rest_morphs(), [0., 0.5, 0., 1., 0., 0.]);
     assert_eq!(model.meshes[1].morph_targets[0].morph, 3);
+
+    let written = write_glb(&model, None).unwrap();
+    let json: serde_json::Value = serde_json::from_slice(&::gltf::Glb::from_slice(&written).unwrap().json).unwrap();
+    assert_eq!(json["meshes"][0]["extras"]["targetNames"], json!(["smile", "frown"]));
 }
 
 #[test]

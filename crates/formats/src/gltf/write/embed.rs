@@ -23,6 +23,7 @@ pub(super) fn builder<'a>(source: &GltfSource, skeleton: &'a Skeleton) -> GltfRe
     builder.node_morphs = node_morphs.map(|(node, morphs)| (node, morphs.clone().collect_vec())).collect_vec();
     embed_buffers(&mut builder, &source.resources.buffers);
     embed_images(&mut builder, &source.resources.images);
+    slice_mut(&mut builder.json, "meshes").iter_mut().for_each(name_morphs_on_mesh);
 
     for (node, (local, joint)) in source.locals.iter().zip(skeleton.joints()).enumerate() {
         compensation::unmark(&mut builder.json["nodes"][node]);
@@ -33,6 +34,16 @@ pub(super) fn builder<'a>(source: &GltfSource, skeleton: &'a Skeleton) -> GltfRe
     builder.add_joints();
     move_under_added_joints(&mut builder, source.locals.len());
     Ok(builder)
+}
+
+/// VRM 0 names morphs on each primitive. Godot, three.js and Blender look for the names only on the mesh.
+fn name_morphs_on_mesh(mesh: &mut Value) {
+    let mut lists = slice(&mesh["primitives"]).iter().map(|primitive| &primitive["extras"]["targetNames"]);
+    let Some(names) = lists.find(|names| names.is_array()).cloned() else { return };
+    let extras = &mesh["extras"];
+    if extras.is_null() || extras.is_object() && extras["targetNames"].is_null() {
+        mesh["extras"]["targetNames"] = names;
+    }
 }
 
 /// Moves those of the file's `own` nodes whose parent is now an added joint, such as a root for root motion.
