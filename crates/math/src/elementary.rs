@@ -28,6 +28,12 @@ fn polynomial<L: Lane, const N: usize>(x: L, c: [f32; N]) -> L {
     (low + high * (square * square)).scheduling_barrier()
 }
 
+/// A square for a series. Below 2⁻²⁸ its terms are lost in rounding anyway, and its powers would be denormal, which is slow.
+#[inline(always)]
+fn floored<L: Lane>(square: L) -> L {
+    L::splat(1.0 / 268_435_456.0).max(square)
+}
+
 #[inline(always)]
 pub(crate) fn sin_cos<L: Lane>(x: L) -> (L, L) {
     outlined!(L, {
@@ -39,7 +45,7 @@ pub(crate) fn sin_cos<L: Lane>(x: L) -> (L, L) {
         // Beyond that range the phase is lost, and the bound keeps the result within ±1. NaN passes through it.
         let r = L::splat(1.0).min(L::splat(-1.0).max(r)).scheduling_barrier();
 
-        let z = r * r;
+        let z = floored(r * r);
         let sine = r + r * z * polynomial(z, [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
         let cosine = z * polynomial(z, [-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]) + 1.0;
         let odd = quadrant.shifted_left(31);
@@ -66,7 +72,7 @@ pub(crate) fn atan2<L: Lane>(y: L, x: L) -> L {
         let numerator = small - L::select(near_diagonal, large, L::splat(0.0));
         let t = numerator / L::splat(f32::MIN_POSITIVE).max(large + small * shift);
 
-        let z = t * t;
+        let z = floored(t * t);
         let octant = t + t * z * polynomial(z, FIT) + shift * FRAC_PI_4;
         let quadrant = L::select(abs_x.lt(abs_y), L::splat(FRAC_PI_2) - octant, octant);
         L::select(x.below(0.0), L::splat(PI) - quadrant, quadrant).times_sign_of(y)
@@ -81,6 +87,7 @@ pub fn atan2_of_squares<L: Lane>(sine: L, cosine: L) -> L {
         [0.166_669_06, 0.074_885_11, 0.046_498_485, 0.016_413_374, 0.076_894_686, -0.092_496_85, 0.111_241_34];
     let z = sine.min(cosine).scheduling_barrier();
     let s = z.sqrt();
+    let z = floored(z);
     let octant = s + s * z * polynomial(z, FIT);
     // The sign of the difference chooses, since one lane would take a branch that cannot be predicted.
     (cosine - sine).choose(L::splat(FRAC_PI_2) - octant, octant)

@@ -80,6 +80,8 @@ fn exponential<L: Lane>(v: V3<L>) -> Q<L> {
     if !L::all(z.below(2.5)) {
         return Q::from_expmap(v);
     }
+    // Below 2⁻²⁵ the terms are lost in rounding anyway, and the powers would be denormal, which is slow.
+    let z = z.max(L::splat(1.0 / 33_554_432.0));
     let square = z * z;
     let high = z * z * (z * z);
     let sinc = (z * (-1.0 / 12.0) + 0.5) + square * (z * (-1.0 / 10_080.0) + 1.0 / 240.0);
