@@ -1,6 +1,5 @@
 //! The program that `KINERIG_COMMAND` names, on Windows. It also makes the files that `hashes.rs` reads.
 
-#![cfg(windows)]
 // It uses only a part of what it shares with `tests/rig`.
 #![allow(dead_code)]
 
@@ -10,7 +9,6 @@ mod fixture;
 mod history;
 
 use std::fs;
-use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -117,6 +115,8 @@ fn no_spelling_of_an_input_is_taken_as_the_output() {
         let error = project.run(&["convert", r"Rigs\Held.xml", "-o", output]).unwrap_err();
         assert!(error.contains("would replace the input"), "{output}: {error}");
     }
+    let stream = project.run(&["convert", r"Rigs\Held.xml", "-o", r"Rigs\Held.xml:new.xml"]).unwrap_err();
+    assert!(stream.contains("cannot hold `:`"), "{stream}");
     assert_eq!(fs::read_to_string(absolute).unwrap(), RIG);
 }
 
@@ -139,7 +139,10 @@ fn written_paths_have_slashes_and_lead_to_their_files() {
 }
 
 #[test]
+#[cfg(windows)]
 fn an_output_that_another_program_holds_is_kept_and_then_replaced() {
+    use std::os::windows::fs::OpenOptionsExt;
+
     let project = Project::new();
     project.write(r"out\held.krig", "old");
     let held = fs::File::options().read(true).share_mode(1).open(project.path(r"out\held.krig")).unwrap();

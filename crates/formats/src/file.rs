@@ -53,6 +53,10 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         if replaced.as_ref().is_some_and(|file| file.is_file() && file.permissions().readonly()) {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
         }
+        // NTFS would take it for a hidden stream of another file.
+        if cfg!(windows) && path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b':')) {
+            return Err(io::Error::new(io::ErrorKind::InvalidFilename, "on Windows a file's name cannot hold `:`"));
+        }
         fs::create_dir_all(folder)?;
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(56).collect();
         let prefix = format!(".{name}.kinerig");
