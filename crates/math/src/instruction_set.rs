@@ -192,8 +192,8 @@ cfg_select! {
 
         impl Token for Baseline {
             const NAME: &str = "simd128";
-            // A module is downloaded, so its size counts.
-            const OUTLINES: bool = true;
+            // A call passes its vectors through memory. Inlining makes a frame a fifth faster, and the module 4% larger.
+            const OUTLINES: bool = false;
 
             #[inline(always)]
             fn proof() -> Self {
