@@ -1,5 +1,5 @@
 // Builds the package into dist/, and the playground into site/.
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -11,7 +11,11 @@ const MODULES = ['runtime', 'tools'];
 const HERO = ['graphs/hero.xml', 'graphs/demo.xml', 'assets/character.glb', 'assets/moves.kmdb'];
 
 /** @type {(command: string, ...args: string[]) => void} */
-const run = (command, ...args) => void execFileSync(command, args, { stdio: 'inherit' });
+function run(command, ...args) {
+  const { error, status } = spawnSync(command, args, { stdio: 'inherit' });
+  if (error) console.error(`cannot run ${command}: ${error.message}`);
+  if (status !== 0) process.exit(1);
+}
 
 function buildModules() {
   run('cargo', 'build', '--release', '--locked');
