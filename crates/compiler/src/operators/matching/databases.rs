@@ -314,14 +314,16 @@ impl Library for DatabaseLibrary {
         let cursor = eval.edit(&self.stack).cursors[0];
         let (database, pose) = self.locate(&cursor);
         let end = database.poses[pose].run_end as usize;
+        let mut wrapped = 0;
         if database.clip(pose).is_loop
-            && Self::continuation(database, end).is_some_and(|next| database.poses[next].run_end as usize == end)
+            && let Some(next) = Self::continuation(database, end)
         {
-            return f64::INFINITY;
+            let next_end = database.poses[next].run_end as usize;
+            if next_end == end {
+                return f64::INFINITY;
+            }
+            wrapped = next_end - next;
         }
-        let wrapped = Self::continuation(database, end)
-            .filter(|_| database.clip(pose).is_loop)
-            .map_or(0, |next| database.poses[next].run_end as usize - next);
         ((end - pose + wrapped) as f64 - f64::from(cursor.fraction)).max(0.0) * f64::from(database.clip(pose).interval)
     }
 
