@@ -70,7 +70,8 @@ fn main() {
         (hash_of_cooked(system::read("hero.krig")), HERO_HASH),
     ];
     let mut pinned = include_str!("../rig/hashes.txt").split_inclusive('\n');
-    for descriptor in Registry::default().descriptors() {
+    // Windows has the kernels of x86-64 Linux, and its build is not optimised, so they would take a minute there.
+    for descriptor in Registry::default().descriptors().filter(|_| !cfg!(windows)) {
         results.push((hash_of_operator(descriptor), pinned.next().unwrap_or_default()));
     }
     let wrong = Vec::from_iter(results.iter().filter(|(found, pinned)| found != pinned));
