@@ -17,8 +17,6 @@ const MAX_PAIRED_BITS: f32 = 60.0;
 pub(super) const FIRST_STEP: u32 = 97 << 23;
 /// A larger scale counts as this, so that no bytes give a value that is not finite.
 pub(super) const MAX_SCALE: f32 = (1u64 << 63) as f32;
-/// The smallest scale that is ever stored. Spare lanes hold any bytes, and a smaller one would give them slow denormals.
-const MIN_SCALE: f32 = 1.0 / (1u64 << 59) as f32;
 pub(super) const CENTRE_BIAS: f32 = 32768.0;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -257,7 +255,7 @@ fn dequantize<L: Lane8>(
     pairs: &mut KeyPairs,
 ) {
     let one = L::Integers::splat(1);
-    let scale = L::from_bits(steps.shifted_right(24).shifted_left(23)).clamp(L::splat(MIN_SCALE), L::splat(MAX_SCALE));
+    let scale = L::from_bits(steps.shifted_right(24).shifted_left(23)).min(L::splat(MAX_SCALE));
     let centre_scale = scale * (1.0 / CENTRE_BIAS);
     let centre = [centres.field(0, 16), centres.field(16, 16), widths.field(0, 16)];
     for axis in 0..3 {
