@@ -151,8 +151,9 @@ fn quarter_turns(random: &mut Random) -> Quat {
 
 #[test]
 fn every_operator_mirrors() {
-    // The goals of motion matching are in the world, which a mirror leaves as it is.
-    for descriptor in Registry::default().descriptors().filter(|descriptor| descriptor.name != "motion-matching") {
+    // The goals of these are in the world, which a mirror leaves as it is.
+    let steered = ["motion-matching", "motion-warp", "orientation-warp"];
+    for descriptor in Registry::default().descriptors().filter(|descriptor| !steered.contains(&descriptor.name)) {
         // So are wind and impulses. Chains that these wild poses drive into colliders are chaotic, so they start
         // afresh.
         let mut body = descriptor.example.replace(r#"wind="2 0 1""#, r#"reset="time gt 0.12""#);

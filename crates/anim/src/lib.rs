@@ -20,7 +20,7 @@ mod transform;
 mod value;
 
 pub use bake::{Bake, BakedFrame};
-pub use body::{Body, BodyKind, BodyOverrides, BodySource, Limb};
+pub use body::{Body, BodyKind, BodyOverrides, BodySource, Limb, anatomy};
 pub use clip::{Clip, Interpolation, Track, TrackTarget};
 pub use collect::{CollectVec, MapEach};
 pub use collider::Collider;

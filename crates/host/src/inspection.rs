@@ -35,7 +35,7 @@ impl Character {
         }
     }
 
-    /// The colliders that are on, in the host's model space, as the last substep of their `dynamics` had them.
+    /// The colliders that are on, in the host's model space, as their operators last had them.
     pub fn colliders(&self) -> impl Iterator<Item = Collider> {
         let (data, probes) = self.probes::<ColliderProbe>();
         probes.filter_map(|&ColliderProbe { form, offsets, simulation_origin, to_host }| {
@@ -43,7 +43,8 @@ impl Character {
                 offsets.map_each(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
             let host = |v: V3<f32>| glam::Vec3::from(to_host.vector(v));
             let unit = to_host.x.length();
-            let origin = origin.vector() + glam::Vec3::from_slice(&data[simulation_origin..]).into();
+            let near = simulation_origin.map_or(glam::Vec3::ZERO, |offset| glam::Vec3::from_slice(&data[offset..]));
+            let origin = origin.vector() + near.into();
             let axis = axis.vector();
             (size.w > 0.0).then(|| match form {
                 ShapeType::Plane => Collider::Plane { point: host(origin), normal: host(axis) / unit },

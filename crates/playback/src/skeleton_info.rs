@@ -6,6 +6,7 @@ use kinerig_anim::{Body, CollectVec, Joint, Skeleton, Transform};
 use kinerig_math::{Affine, Q, Real, V3, WIDTH};
 
 use super::joint_map::JointMap;
+use super::pose::PoseRows;
 
 /// The character's directions in the skeleton's own axes, which may be of either handedness.
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +114,7 @@ impl Chain {
 
     /// The joint's model-space position. Transforming one point up the chain takes a quarter of the work of multiplying
     /// matrices.
-    pub fn origin(&self, pose: &super::pose::PoseRows) -> V3<f32> {
+    pub fn origin(&self, pose: &PoseRows) -> V3<f32> {
         if self.0.iter().any(|link| link.1) {
             return self.model_transform(pose).matrix.origin;
         }
@@ -125,12 +126,34 @@ impl Chain {
         })
     }
 
-    pub fn model_transform(&self, pose: &super::pose::PoseRows) -> ModelTransform {
-        let place = |parent: ModelTransform, &(joint, is_compensated): &(usize, bool)| {
-            local_to_model(&parent, is_compensated, &pose.local(joint))
-        };
-        self.0.iter().fold(ModelTransform::default(), place)
+    pub fn model_transform(&self, pose: &PoseRows) -> ModelTransform {
+        composed(&self.0, pose)
     }
+
+    /// Turns the joint about its own position, by a rotation in model space.
+    pub fn turn(&self, pose: &mut PoseRows, rotation: Q<f32>) {
+        let Some((&(joint, is_compensated), above)) = self.0.split_last() else { return };
+        let parent = composed(above, pose).rotation_for_child(is_compensated);
+        let local = (parent.conjugate() * rotation * parent * Q::from(pose.local(joint).rotation())).normalized();
+        for (float, value) in (3..).zip(local.to_array()) {
+            pose.floats_mut()[PoseRows::index(joint, float)] = value;
+        }
+    }
+
+    /// Moves the joint by an offset in model space.
+    pub fn shift(&self, pose: &mut PoseRows, offset: V3<f32>) {
+        let Some((&(joint, _), above)) = self.0.split_last() else { return };
+        for (float, value) in composed(above, pose).matrix.inverse_vector(offset).to_array().into_iter().enumerate() {
+            pose.floats_mut()[PoseRows::index(joint, float)] += value;
+        }
+    }
+}
+
+fn composed(links: &[(usize, bool)], pose: &PoseRows) -> ModelTransform {
+    let place = |parent: ModelTransform, &(joint, is_compensated): &(usize, bool)| {
+        local_to_model(&parent, is_compensated, &pose.local(joint))
+    };
+    links.iter().fold(ModelTransform::default(), place)
 }
 
 /// A skeleton with its directions, its sides and its body.

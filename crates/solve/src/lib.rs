@@ -3,6 +3,7 @@
 pub mod blend_space;
 pub mod curve;
 pub mod face;
+pub mod full_body;
 pub mod ik;
 pub mod inertialization;
 pub mod network;

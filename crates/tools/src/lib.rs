@@ -1,6 +1,5 @@
 //! Offline work on rigs and models.
 
-mod anatomy;
 mod audit;
 mod bake;
 mod controls;

@@ -103,3 +103,29 @@ fn all_of_an_actors_walks_and_runs() {
     assert_clean(&folder, &motion, &model, "");
     assert_clean_courses(&folder, &model, 4.5, &mut TestRunner::deterministic());
 }
+
+#[test]
+#[ignore = "needs the test data"]
+fn an_actor_who_only_goes_forward_strafes_through_a_warp() {
+    let folder = Folder::new();
+    let model = data("gltf/mesh2motion/human-male.glb");
+    folder.run_on("motion build % --model % -o moves.kmdb", &[&data("../fbx/o3de"), &model]);
+    let motion = r#"<motion-matching id="matched" database="moves.kmdb" velocity="velocity" facing="0 0 1"/>
+        <orientation-warp id="m" pose="matched" facing="0 0 1"/>"#;
+    for [x, z] in [[1.2, 0.0], [-1.2, 0.0], [0.85, 0.85f32]] {
+        let flags = format!("--set velocity={x},0,{z} --fps 30");
+        assert_clean(&folder, motion, &model, &flags);
+        folder.run_on(&format!("run rig.xml --model % {flags} --seconds 8 -o strafe.csv"), &[&model]);
+        let table = folder.text("strafe.csv");
+        let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split(','))));
+        let value = |row: usize, name: &str| {
+            rows[row][rows[0].iter().position(|own| *own == name).unwrap()].parse::<f32>().unwrap()
+        };
+        for row in [61, 121, 181] {
+            let [across, along] =
+                ["Armature.tx", "Armature.tz"].map(|name| (value(row + 60, name) - value(row, name)) / 2.0);
+            assert!((across - x).hypot(along - z) < 0.12, "{across}, {along} for {x}, {z}");
+            assert!(value(row, "Armature.qy").abs() < 0.05, "the root has turned");
+        }
+    }
+}

@@ -8,13 +8,13 @@ use crate::fixture::Random;
 
 /// In radians: the most bend, or else the ranges of `bend_h` and `bend_v`; and the range of the roll.
 #[derive(Clone, Copy)]
-struct Limit {
+pub(super) struct Limit {
     cone: Option<f64>,
     ranges: [[f64; 2]; 3],
 }
 
 impl Limit {
-    fn random(random: &mut Random) -> Self {
+    pub fn random(random: &mut Random) -> Self {
         let kind = random.below(3);
         let mut share = || 0.6 + 0.4 * f64::from(random.signed());
         let (cone, ranges) = match kind {
@@ -25,15 +25,15 @@ impl Limit {
         Self { cone, ranges }
     }
 
-    fn xml(self, joint: usize) -> String {
+    pub fn xml(self, joint: &str) -> String {
         let range = |(name, [low, high]): (&str, [f64; 2])| format!(r#" min-{name}="{low}rad" max-{name}="{high}rad""#);
         let ranges =
             ["bend-h", "bend-v", "roll"].into_iter().zip(self.ranges).skip(if self.cone.is_some() { 2 } else { 0 });
         let cone = self.cone.map(|cone| format!(r#" max-bend="{cone}rad""#)).unwrap_or_default();
-        format!(r#"<bone joint="j{joint}" aim="+x" up="+y"{cone}{}/>"#, ranges.map(range).collect::<String>())
+        format!(r#"<bone joint="{joint}" aim="+x" up="+y"{cone}{}/>"#, ranges.map(range).collect::<String>())
     }
 
-    fn sample(self, random: &mut Random) -> Quat {
+    pub fn sample(self, random: &mut Random) -> Quat {
         let [h, v, roll] = self.ranges.map(|[low, high]| low + (high - low) * (0.5 + 0.5 * f64::from(random.signed())));
         let bend = DQuat::from_xyzw(0.0, (h / 2.0).tan(), (v / 2.0).tan(), 1.0).normalize();
         let bend = DQuat::from_scaled_axis(bend.to_scaled_axis().clamp_length_max(self.cone.unwrap_or(9.0)));
@@ -41,7 +41,7 @@ impl Limit {
     }
 
     /// By how much a turn from rest breaks it.
-    fn excess(self, turn: DQuat) -> f64 {
+    pub fn excess(self, turn: DQuat) -> f64 {
         let roll = 2.0 * (turn.x / turn.w).atan();
         let bend = turn * DQuat::from_rotation_x(-roll);
         let angles = [2.0 * (bend.y / bend.w).atan(), 2.0 * (bend.z / bend.w).atan(), roll];
@@ -69,8 +69,11 @@ impl Chain {
             random_chain(&mut Random(bones as u64), bones).joints().iter().map(straightened).collect();
         let length = joints[2..].iter().map(|joint| f64::from(joint.rest.translation().x)).sum();
         let limits: Vec<_> = (0..bones).map(|_| (random.below(4) < limited).then(|| Limit::random(random))).collect();
-        let xml: String =
-            limits.iter().zip(0..).filter_map(|(limit, joint)| Some(limit.as_ref()?.xml(joint))).collect();
+        let xml: String = limits
+            .iter()
+            .zip(0..)
+            .filter_map(|(limit, joint)| Some(limit.as_ref()?.xml(&format!("j{joint}"))))
+            .collect();
         let body = format!(r#"<fabrik root="j0" tip="j{bones}" target="goal">{xml}</fabrik>"#);
         Self {
             scene: Scene::new(&Skeleton::new(joints, Vec::new()).unwrap(), &body),
@@ -128,10 +131,19 @@ fn a_free_chain_lands_within_a_millimetre() {
 
 #[test]
 fn a_limited_chain_lands_within_a_millimetre() {
-    let random = &mut Random(2);
+    limited_chains(2, 20);
+}
+
+#[test]
+fn so_do_fifty_thousand_more() {
+    limited_chains(4, 250);
+}
+
+fn limited_chains(seed: u64, chains: usize) {
+    let random = &mut Random(seed);
     let mut misses = Vec::new();
     for (bones, limited) in [2, 3, 4, 7, 20].into_iter().flat_map(|bones| [2, 4].map(|limited| (bones, limited))) {
-        for trial in 0..20 {
+        for trial in 0..chains {
             let mut chain = Chain::new(random, bones, [0.0, 0.6][trial % 2], limited);
             for _ in 0..20 {
                 let goal = chain.reachable(random);

@@ -14,7 +14,16 @@ fn each_fault_is_named_once() {
         |attributes: &str, children: &str| format!(r#"<look-at target="0 1 1" {attributes}>{children}</look-at>"#);
     let feet = |legs: &str| format!(r#"<foot-ik pelvis="hips">{legs}</foot-ik>"#);
     let head = r#"<bone joint="head"/>"#;
+    let whole =
+        |children: &str| format!(r#"<full-body-ik><effector joint="hand.L" target="0 1 0"/>{children}</full-body-ik>"#);
     let faults = [
+        ("<full-body-ik/>".to_owned(), "needs from 1 to 64"),
+        (whole(r#"<effector joint="hnad.R" target="0 1 0"/>"#), "the skeleton has `hand.R`"),
+        (whole(r#"<effector joint="hand.R"/>"#), "has no target"),
+        (whole(r#"<effector joint="hand.L" target="0 2 0"/>"#), "has an effector already"),
+        (whole(r#"<effector joint="root" target="0 0 0"/>"#), "`root` is not below `hips`"),
+        (whole(r#"<bone joint="head" stiffness="0.5"/>"#), "no joint that the effectors turn"),
+        (whole(r#"<bone joint="spine" stiffness="2"/>"#), "within 0…1"),
         (arm("two-bone-ik", ">"), "has no target"),
         (arm("two-bone-ik", r#"target="0 1 0" mid="head">"#), "`head` is not between"),
         (arm("two-bone-ik", r#"target="0 1 0" relative-to="head">"#), "needs `before`"),

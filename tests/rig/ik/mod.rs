@@ -4,6 +4,7 @@ mod chains;
 mod contacts;
 mod feet;
 mod foot_lock;
+mod full_body;
 mod gaze;
 mod lean;
 mod limbs;

@@ -8,6 +8,7 @@ mod messages;
 mod speed;
 mod strides;
 mod transitions;
+mod warps;
 
 use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};
 use kinerig::glam::{Quat, Vec3};

@@ -45,6 +45,22 @@ fn a_spine_keeps_its_animation_and_its_shape_when_it_backs_up() {
     }
 }
 
+#[test]
+fn a_spine_slides_round_a_collider_that_drifts_into_its_path() {
+    let spine = joints("c", Vec3::ZERO, Vec3::NEG_Z * 0.15, 8);
+    let rock = r#"<sphere offset="goal" radius="30cm"/>"#;
+    let mut scene = started(&format!(r#"{spine}<follow-path root="c0" tip="c8" radius="5cm">{rock}</follow-path>"#));
+    let mut widest = 0f64;
+    for frame in 0..240 {
+        let centre = DVec3::new((1.0 - f64::from(frame) * 0.01).max(0.25), 0.0, 0.3);
+        for point in points(scene.aim(centre).place(Vec3::Z * 0.01 * frame as f32, 0.0).step(DT)) {
+            assert!(point.distance(centre) > 0.335, "frame {frame}: {}", point.distance(centre));
+            widest = widest.max(-point.x);
+        }
+    }
+    assert_below(widest - 0.1, 0.015);
+}
+
 fn flinching(attributes: &str) -> Scene {
     let hits = r#"<hit joint="upper_chest" offset="0 10cm 0" when="hit" impulse="goal"/><hit joint="head" when="false" impulse="goal"/>"#;
     let mut scene = Scene::hero(&format!(

@@ -4,6 +4,7 @@ mod body;
 mod cases;
 mod chains;
 mod contacts;
+mod falls;
 mod lanes;
 mod messages;
 mod patterns;

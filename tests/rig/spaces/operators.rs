@@ -21,7 +21,9 @@ fn factors(variant: &Variant, element: &str, attribute: &str) -> Option<Vec3> {
     match (element, attribute) {
         // These are given as for a character of plain size.
         (_, "wind" | "impulse" | "acceleration") | ("balance", "normal") => Some(variant.world().signum()),
-        ("motion-matching", "velocity") => Some(variant.world()),
+        ("motion-matching", "velocity") | ("orientation-warp", "direction") | ("motion-warp", "facing") => {
+            Some(variant.world())
+        }
         ("constraint-surface", "point" | "normal") | ("body", "front") | ("move-root", "velocity") => {
             Some(variant.model())
         }
@@ -79,7 +81,9 @@ fn plain_output(variant: &Variant, operator: &str, name: &str, value: Value) -> 
     match (operator, name, value) {
         ("knock-down", "position" | "wound", Value::Vec3(point)) => (point / variant.world()).to_array().into(),
         ("foot-ik", "normal", Value::Vec3(normal)) => (normal * variant.world().signum()).to_array().into(),
-        ("foot-ik", "lift", Value::Float(x)) | ("speed-control", "speed", Value::Float(x)) => {
+        ("foot-ik", "lift", Value::Float(x))
+        | ("motion-warp", "gap", Value::Float(x))
+        | ("speed-control", "speed", Value::Float(x)) => {
             vec![x / variant.world().y]
         }
         _ => value.floats().to_vec(),
@@ -184,6 +188,7 @@ const OPTIONS: &[&str] = &[
     r#"<constraint-aim joint="helper" up-joint="forearm" up-vector="vec3(0, 1, 0)"><from joint="hand"/></constraint-aim>"#,
     r#"<two-bone-ik root="arm" tip="hand" target="0.3 0.6 0.2" pole="1 0 1" target-rotation="euler(1rad, 0.5rad, 0.2rad)" swivel="20deg" stretch="0.1"/>"#,
     r#"<fabrik root="hips" tip="hand" target="0.3 0.6 0.2" target-rotation="euler(1rad, 0.5rad, 0.2rad)"/>"#,
+    r#"<full-body-ik><effector joint="hand" target="0.3 0.6 0.2" target-rotation="euler(1rad, 0.5rad, 0.2rad)"/></full-body-ik>"#,
     r#"<look-at target="1 2 3" eye="2cm 5cm 9cm"><bone joint="forearm"/><bone joint="hand"/></look-at>"#,
     r#"<balance id="b"><bone joint="arm"/></balance><output name="left" value="b.left"/>"#,
     r#"<lean id="l"><bone joint="arm"/></lean><output name="left" value="l.left"/>"#,

@@ -1,5 +1,6 @@
 //! The one description of a skeleton's body: which joint is which part, which way it faces, and its size.
 
+pub mod anatomy;
 mod axes;
 mod branches;
 mod description;

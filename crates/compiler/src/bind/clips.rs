@@ -42,7 +42,7 @@ impl PoseNodeContext<'_> {
             Some(cooked) => cooked.ok()?,
             None => self.compress(item, src.map(|src| (src, unit)), settings, is_optional)?,
         };
-        if self.binder.settings.cooked.is_none() {
+        if !self.is_cooked() {
             self.keep_section(&key, &|out| compressed.write(out));
         }
         Some(Arc::clone(compressed_clips.entry(key).or_insert(compressed.into())))

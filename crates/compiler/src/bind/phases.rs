@@ -199,7 +199,7 @@ impl Binder<'_> {
         }
         self.read.subject.take();
         self.read.body_length.set(self.bound_skeleton.body_length(false));
-        if !self.read.report.borrow().has_errors() {
+        if !self.read.has_errors() {
             members.iter().for_each(|&index| self.read.warn_of_unused(self.outline.operators[index].item.element));
         }
 

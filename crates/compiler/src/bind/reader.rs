@@ -116,6 +116,11 @@ impl<'a> Reader<'a> {
         self.report.borrow_mut().push(diagnostic);
     }
 
+    /// Whether any error has been reported, which a further one might only follow from.
+    pub(crate) fn has_errors(&self) -> bool {
+        self.report.borrow().has_errors()
+    }
+
     /// Reports the attributes that an element has beyond its descriptor's.
     pub fn check(&self, item: TypedElement<'_>) {
         if !self.is_muted.get() {

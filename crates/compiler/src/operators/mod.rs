@@ -11,6 +11,7 @@ mod motion;
 pub mod physics;
 mod posed;
 mod rig;
+mod warp;
 
 use crate::registry::Registry;
 
@@ -41,6 +42,7 @@ impl Default for Registry {
             rig::limit::LIMIT,
             ik::two_bone::TWO_BONE_IK,
             ik::fabrik::FABRIK,
+            ik::full_body::FULL_BODY_IK,
             ik::look::LOOK_AT,
             ik::look::AIM,
             ik::feet::FOOT_IK,
@@ -93,6 +95,9 @@ impl Default for Registry {
             motion::pose_match::POSE_MATCH,
             motion::speed::SPEED_CONTROL,
             matching::MOTION_MATCHING,
+            warp::motion::MOTION_WARP,
+            warp::stride::STRIDE_WARP,
+            warp::orientation::ORIENTATION_WARP,
             motion::pose_io::INPUT_POSE,
             motion::pose_io::CACHE_POSE,
             motion::pose_io::SET_POSE,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kinerig_math::{LANES, Lane8, Rows, phase};
 use kinerig_runtime::executor::step::boxed;
 use kinerig_runtime::executor::{Access, Emitter, Frame, Packer, Packing, Step, Visit};
+use kinerig_solve::full_body::model::FullBody;
 use kinerig_solve::physics::ragdoll::Ragdoll;
 use kinerig_solve::physics::strands::Strands;
 use kinerig_solve::physics::trail::Trail;
@@ -30,7 +31,7 @@ macro_rules! solver_steps {
         }
     )*};
 }
-solver_steps!(Strands, Ragdoll, Trail);
+solver_steps!(Strands, Ragdoll, Trail, FullBody);
 
 struct Solve<S> {
     solver: Arc<S>,

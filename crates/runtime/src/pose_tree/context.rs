@@ -168,6 +168,8 @@ pub struct EvalContext<'a> {
     pub frame: f32,
     /// How the host has moved the root from where the last frame left it.
     pub host_root_delta: RootMotionDelta,
+    /// How far to the left of the real root a node above has turned the one that this node steers.
+    pub root_yaw: f32,
     /// The size of the root's scale.
     pub scale: f32,
     pub lod: u32,
@@ -202,6 +204,7 @@ impl<'a> EvalContext<'a> {
             dt: 0.0,
             frame: 0.0,
             host_root_delta: RootMotionDelta::ZERO,
+            root_yaw: 0.0,
             scale: 1.0,
             lod: 0,
             event_list: EventList::default(),
@@ -252,7 +255,9 @@ impl<'a> EvalContext<'a> {
         let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
         let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
         let signs = glam::Vec3::from_slice(&root[7..]).signum();
-        axes.measure(back.rotate(wire_axes.vector(world) - origin).times(signs.into())) * self.scale.reciprocal_or(0.0)
+        let local = axes.measure(back.rotate(wire_axes.vector(world) - origin).times(signs.into()));
+        let local = if self.root_yaw == 0.0 { local } else { Q::about(V3::axis(1), -self.root_yaw).rotate(local) };
+        local * self.scale.reciprocal_or(0.0)
     }
 
     #[inline]

@@ -8,6 +8,21 @@ use kinerig_math::{Q, Real, V3};
 /// The tangent that stands for no bound.
 const UNBOUNDED: f32 = 1e4;
 
+/// The roll, the horizontal bend and the vertical bend of a rotation about +x.
+#[inline(always)]
+pub fn tangents_of<R: Real>(turn: Q<R>) -> V3<R> {
+    let Q { x, y, z, w } = turn.with_positive_w();
+    let w = w.max(R::splat(1.0 / UNBOUNDED));
+    let factor = R::splat(1.0) / (w * w + x * x);
+    V3::new(x / w, (w * y - x * z) * factor, (w * z + x * y) * factor)
+}
+
+/// The inverse of [`tangents_of`].
+#[inline(always)]
+pub fn turn<R: Real>(V3 { x, y, z }: V3<R>) -> Q<R> {
+    Q::from_array([x, y + z * x, z - y * x, R::splat(1.0)]).normalized()
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
     /// The joint's rest rotation, times `frame`.
@@ -31,15 +46,16 @@ impl Bounds {
     /// The roll, the horizontal bend and the vertical bend of a local rotation.
     #[inline(always)]
     pub fn measure<R: Real>(&self, local: Q<R>) -> V3<R> {
-        let Q { x, y, z, w } = (Q::splat(self.neutral.conjugate()) * local * Q::splat(self.frame)).with_positive_w();
-        let w = w.max(R::splat(1.0 / UNBOUNDED));
-        let factor = R::splat(1.0) / (w * w + x * x);
-        V3::new(x / w, (w * y - x * z) * factor, (w * z + x * y) * factor)
+        tangents_of(Q::splat(self.neutral.conjugate()) * local * Q::splat(self.frame))
     }
 
     #[inline(always)]
     pub fn clamp<R: Real>(&self, tangents: V3<R>) -> V3<R> {
-        let V3 { x, y, z } = tangents.clamp(V3::splat(self.low), V3::splat(self.high));
+        self.within_cone(tangents.clamp(V3::splat(self.low), V3::splat(self.high)))
+    }
+
+    #[inline(always)]
+    pub fn within_cone<R: Real>(&self, V3 { x, y, z }: V3<R>) -> V3<R> {
         let Some(cone) = self.cone else { return V3::new(x, y, z) };
         let factor = (R::splat(cone) / (y * y + z * z).sqrt()).min(R::splat(1.0));
         V3::new(x, y * factor, z * factor)
@@ -47,9 +63,38 @@ impl Bounds {
 
     /// The local rotation that has these tangents.
     #[inline(always)]
-    pub fn rotation<R: Real>(&self, V3 { x, y, z }: V3<R>) -> Q<R> {
-        let turn = Q::from_array([x, y + z * x, z - y * x, R::splat(1.0)]).normalized();
-        Q::splat(self.neutral) * turn * Q::splat(self.frame.conjugate())
+    pub fn rotation<R: Real>(&self, tangents: V3<R>) -> Q<R> {
+        Q::splat(self.neutral) * turn(tangents) * Q::splat(self.frame.conjugate())
+    }
+
+    /// The change of the tangents for a radian along each degree of freedom. A cone's bend has one outwards and one
+    /// around.
+    #[inline(always)]
+    pub fn directions<R: Real>(&self, tangents: V3<R>) -> [V3<R>; 3] {
+        let zero = R::splat(0.0);
+        let bend = V3 { x: zero, ..tangents };
+        let up = V3::splat(V3::new(0.0, 1.0, 0.0));
+        let first = if self.cone.is_some() { bend.normalized_or(up) } else { up } * ((bend.dot(bend) + 1.0) * 0.5);
+        [V3::new((tangents.x * tangents.x + 1.0) * 0.5, zero, zero), first, V3::new(zero, -first.z, first.y)]
+    }
+
+    /// The radians that are free backwards and forwards along those, within the cone and the given ranges.
+    #[inline(always)]
+    pub fn free_angles<R: Real>(&self, tangents: V3<R>, [low, high]: [V3<R>; 2]) -> [V3<R>; 2] {
+        let bend = V3 { x: R::splat(0.0), ..tangents };
+        let mut back = low - tangents;
+        let mut forth = high - tangents;
+        if let Some(cone) = self.cone {
+            back.y = -bend.length() - cone;
+            forth.y = -bend.length() + cone;
+            back.z = R::splat(-cone);
+            forth.z = R::splat(cone);
+        }
+        let rate = R::splat(2.0) / (bend.dot(bend) + 1.0);
+        let rates = V3::new(R::splat(2.0) / (tangents.x * tangents.x + 1.0), rate, rate);
+        let zero = V3::splat(V3::ZERO);
+        let most = V3::splat(V3::ONE * f32::MAX);
+        [back.times(rates).clamp(-most, zero), forth.times(rates).clamp(zero, most)]
     }
 
     /// Tangents within the bounds: for each range, `fractions` of the way through its angles.

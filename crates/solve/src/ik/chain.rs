@@ -10,7 +10,9 @@ use super::two_bone::OVERSTRETCHED_SINE;
 use super::{clamp_length, ramp};
 
 const PASSES: usize = 4;
-const RESTARTS: usize = 8;
+const RESTARTS: usize = 64;
+/// A chain that missed in the last frame too makes only this many. Its target is most likely beyond its limits.
+const RESTARTS_AFTER_A_MISS: usize = 8;
 /// A tip within this many tolerances counts as having reached the target, even if the iterations ran out.
 const ARRIVAL_TOLERANCES: f32 = 25.0;
 
@@ -167,6 +169,9 @@ impl Chain {
             if attempt > restarts {
                 (is_active, max_shift) = phase!(L, self.limit_change(rows, target, last_error, dt));
             }
+            if attempt == RESTARTS_AFTER_A_MISS + 1 {
+                is_active = is_active & last_error.length().le(tolerance * ARRIVAL_TOLERANCES);
+            }
             if attempt > 0 && L::all(!is_active) {
                 continue;
             }
@@ -318,7 +323,9 @@ impl Chain {
                 V3::from_array([0, 1, 2].map(|i| if restart == 0 { 0.5 } else { f32::from(bits[i]) / 255.0 }));
             let local = match bounds {
                 Some(bounds) => Q::splat(bounds.rotation(bounds.inside(fractions))),
-                None => self.link(index).rotation(rows, Link::LOCAL),
+                None if restart < RESTARTS_AFTER_A_MISS => self.link(index).rotation(rows, Link::LOCAL),
+                // A free joint can hold the chain in a local minimum too.
+                None => Q::splat(Q::from_array([0, 1, 2, 3].map(|i| f32::from(bits[i]) - 127.5)).normalized()),
             };
             parent = self.link(index).set_local(rows, parent, local);
         }

@@ -2,7 +2,6 @@
 
 use kinerig_math::{Affine, Lane, Q, Rows, V3};
 
-use super::bounds::Bounds;
 use super::chain::{Chain, DOF_ROWS, Link, base};
 use super::ramp;
 
@@ -24,17 +23,6 @@ fn plus_diagonal<L: Lane>(mut matrix: Affine<L>, x: L) -> Affine<L> {
     matrix.y.y = matrix.y.y + x;
     matrix.z.z = matrix.z.z + x;
     matrix
-}
-
-/// The change of a joint's tangents for a radian along each of its degrees of freedom. A cone's bend has one outwards
-/// and one around.
-#[inline(always)]
-fn dof_directions<L: Lane>(bounds: &Bounds, tangents: V3<L>) -> [V3<L>; 3] {
-    let zero = L::splat(0.0);
-    let bend = V3 { x: L::splat(0.0), ..tangents };
-    let up = V3::splat(V3::new(0.0, 1.0, 0.0));
-    let first = if bounds.cone.is_some() { bend.normalized_or(up) } else { up } * ((bend.dot(bend) + 1.0) * 0.5);
-    [V3::new((tangents.x * tangents.x + 1.0) * 0.5, zero, zero), first, V3::new(zero, -first.z, first.y)]
 }
 
 impl Chain {
@@ -88,7 +76,7 @@ impl Chain {
             let chain_rotation = link.rotation(rows, Link::CHAIN_ROTATION);
             if let Some(bounds) = bounds {
                 let tangents = bounds.measure(link.rotation(rows, Link::LOCAL));
-                let [roll, first, second] = dof_directions(bounds, tangents);
+                let [_, first, second] = bounds.directions(tangents);
                 let bend = V3 { x: L::splat(0.0), ..tangents };
                 let neutral = parent * Q::splat(bounds.neutral);
                 let rate = L::splat(1.0) / first.length();
@@ -97,22 +85,13 @@ impl Chain {
                     neutral.rotate((first + bend.cross(first)) * rate),
                     neutral.rotate((second + bend.cross(second)) * rate),
                 ];
-                let mut back = V3::splat(bounds.low) - tangents;
-                let mut forth = V3::splat(bounds.high) - tangents;
-                if let Some(cone) = bounds.cone {
-                    back.y = -bend.length() - cone;
-                    forth.y = -bend.length() + cone;
-                    back.z = L::splat(-cone);
-                    forth.z = L::splat(cone);
-                }
-                let zero = L::splat(0.0);
-                let rates = V3::new(L::splat(1.0) / roll.x, rate, rate);
-                let back = back.times(rates).to_array();
-                let forth = forth.times(rates).to_array();
+                let [back, forth] = bounds.free_angles(tangents, [V3::splat(bounds.low), V3::splat(bounds.high)]);
+                let back = back.to_array();
+                let forth = forth.to_array();
                 for dof in 0..3 {
                     let field = Link::SCRATCH + DOF_ROWS * dof as u32;
                     link.set_vector(rows, field, axes[dof].cross(arm));
-                    link.set_vector(rows, field + 3, V3::new(back[dof].min(zero), forth[dof].max(zero), zero));
+                    link.set_vector(rows, field + 3, V3::new(back[dof], forth[dof], L::splat(0.0)));
                 }
             } else {
                 matrix = plus_outer(plus_diagonal(matrix, arm.dot(arm)), arm, L::splat(-1.0));
@@ -146,7 +125,7 @@ impl Chain {
             let local = link.rotation(rows, Link::LOCAL);
             let next = if let Some(bounds) = bounds {
                 let mut tangents = bounds.measure(local);
-                let directions = dof_directions(bounds, tangents);
+                let directions = bounds.directions(tangents);
                 for (dof, change) in directions.into_iter().enumerate() {
                     tangents = tangents + change * dof_response(rows, link, dof, pull).2;
                 }

@@ -4,6 +4,7 @@
 //! transform their stored state into that frame's model space by the root delta. This is how the character's motion
 //! causes inertia.
 
+pub mod collider;
 pub mod oscillator;
 pub mod ragdoll;
 pub mod shape;

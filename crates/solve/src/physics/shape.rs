@@ -1,6 +1,6 @@
 //! Collider shapes, and their closest points to a point or a segment.
 
-use kinerig_math::{Q, Real, V3};
+use kinerig_math::{Affine, Q, Real, V3};
 
 use super::{non_negative, saturate};
 
@@ -133,6 +133,17 @@ impl<R: Real> Shape<R> {
         }
     }
 
+    /// The shape after a rigid motion, whose rotation is given too.
+    #[inline(always)]
+    pub fn moved(self, motion: Affine<R>, rotation: Q<R>) -> Self {
+        Self {
+            origin: motion.point(self.origin),
+            axis: motion.vector(self.axis),
+            rotation: rotation * self.rotation,
+            ..self
+        }
+    }
+
     /// Interpolates towards another shape.
     #[inline(always)]
     pub fn mix(self, other: Self, t: R) -> Self {
@@ -221,7 +232,14 @@ impl<R: Real> Shape<R> {
     /// The contact with the segment from `start` to `start + span`.
     #[inline(always)]
     pub(super) fn segment_contact(&self, kind: Kind, start: V3<R>, span: V3<R>) -> Contact<R> {
-        let link_fraction = match kind.shape_type {
+        let link_fraction = self.closest_link_fraction(kind, start, span);
+        Contact { link_fraction, ..self.point_contact(kind, start + span * link_fraction) }
+    }
+
+    /// The fraction along that segment at which the contact lies.
+    #[inline(always)]
+    pub(super) fn closest_link_fraction(&self, kind: Kind, start: V3<R>, span: V3<R>) -> R {
+        match kind.shape_type {
             _ if kind.is_boundary() => R::splat(1.0),
             ShapeType::Sphere => saturate((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
             ShapeType::Box => self.closest_fraction_to_box(start, span),
@@ -235,8 +253,7 @@ impl<R: Real> Shape<R> {
                 saturate((self.axis * axis_fraction - offset).dot(gradient))
             }
             _ => closest_segment_fractions((start, span), (self.origin, self.axis)).0,
-        };
-        Contact { link_fraction, ..self.point_contact(kind, start + span * link_fraction) }
+        }
     }
 
     /// The fraction along a segment at which it is closest to a box. The distance from a convex body is convex along a

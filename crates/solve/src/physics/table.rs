@@ -43,7 +43,7 @@ field!(Scalar, 1, L, [x 0], x, x);
 field!(Vector, 3, V3<L>, [x 0, y 1, z 2], V3 { x, y, z }, V3 { x, y, z });
 field!(Vector4, 4, Q<L>, [x 0, y 1, z 2, w 3], Q { x, y, z, w }, Q { x, y, z, w });
 
-/// Declares the fields of a record in their order, and `ROWS` as its size.
+/// Declares the fields of a record in their order, and `ROWS` as its size. After `@ ROW;` they start at that row.
 macro_rules! fields {
     ($($(#[$meta:meta])* $name:ident: $kind:ident),* $(,)?) => { fields!(@ 0; $($(#[$meta])* $name: $kind,)*); };
     (@ $offset:expr; $(#[$meta:meta])* $name:ident: $kind:ident, $($rest:tt)*) => {
@@ -53,10 +53,10 @@ macro_rules! fields {
     };
     (@ $offset:expr;) => { pub const ROWS: usize = $offset; };
 }
-pub(super) use fields;
+pub(crate) use fields;
 
 /// Records of `N` rows each.
-pub(super) struct Table<'a, L: Lane, const N: usize>(&'a mut [[L::Row; N]], PhantomData<L>);
+pub(crate) struct Table<'a, L: Lane, const N: usize>(&'a mut [[L::Row; N]], PhantomData<L>);
 
 impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
     /// Takes `count` records from the front of `rows`.

@@ -2,16 +2,25 @@
 
 use kinerig_math::{Affine, Lane8, Row, V3};
 
+use super::collider::{self, Collider};
+use super::shape::Contact;
 use super::table::Table;
 use super::{Solver, any, direction_and_length, non_negative};
 
 pub struct Trail {
     pub marks: usize,
+    pub colliders: Vec<Collider>,
+}
+
+impl Trail {
+    pub fn collider_row(&self, index: usize) -> usize {
+        head::ROWS + self.marks * mark::ROWS + index * collider::rows::ROWS
+    }
 }
 
 impl Solver for Trail {
     fn rows(&self) -> usize {
-        head::ROWS + self.marks * mark::ROWS
+        self.collider_row(self.colliders.len())
     }
 
     #[inline(always)]
@@ -59,6 +68,19 @@ impl Solver for Trail {
             }
             marks.set_masked(needs_mark, 0, mark::POSITION, next);
         }
+        let mut colliders = Table::<L, { collider::rows::ROWS }>::take(&mut rows, self.colliders.len());
+        let radius = header.get(0, head::RADIUS);
+        for (index, own) in self.colliders.iter().enumerate() {
+            let record = colliders.record(index);
+            let shape = collider::rows::FRAME.shape::<L>(record);
+            collider::rows::LAST.set_shape(record, shape);
+            for mark in 0..self.marks {
+                let position = marks.get(mark, mark::POSITION);
+                let Contact { gap, normal, .. } = shape.point_contact(own.kind, position);
+                let is_inside = collider::rows::FRAME.is_on::<L>(record) & gap.lt(radius);
+                marks.set_masked(is_inside, mark, mark::POSITION, position + normal * (radius - gap));
+            }
+        }
         header.set(
             0,
             head::LEAD_FRACTION,
@@ -77,6 +99,8 @@ pub mod head {
         BACKWARD: Vector,
         SPACING: Scalar,
         IS_FRESH: Scalar,
+        /// Input: how far the marks stay from the colliders.
+        RADIUS: Scalar,
         /// Input: the root delta, from the last frame's model space to this frame's.
         ROOT_DELTA_ROTATION: Vector4,
         ROOT_DELTA_TRANSLATION: Vector,

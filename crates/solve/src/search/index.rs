@@ -109,7 +109,7 @@ pub(crate) struct Level {
 }
 
 /// Whether all are within ±1e15, so that no distance between them overflows.
-pub(super) fn are_features(values: &[f32]) -> bool {
+pub fn is_moderate(values: &[f32]) -> bool {
     values.iter().fold(true, |all, x| all & (x.abs() <= 1e15))
 }
 

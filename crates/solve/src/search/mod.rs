@@ -14,9 +14,9 @@ use kinerig_math::{InstructionSet, with_standard_floats};
 use kinerig_playback::matching::MAX_COLUMNS;
 use kinerig_playback::storage::SharedArray;
 
-use index::{Best, Tree, are_features};
+use index::{Best, Tree};
 
-pub use index::{Entry, MAX_NEIGHBOURS, PoseIndex, Query, SearchMode, distance};
+pub use index::{Entry, MAX_NEIGHBOURS, PoseIndex, Query, SearchMode, distance, is_moderate};
 
 impl PoseIndex {
     /// `features` holds one vector of `width` numbers after another. There must be at least one, with up to 256
@@ -56,7 +56,7 @@ impl PoseIndex {
     /// The index of the nearest vector and its squared distance. `None` if the query has another width, or a number
     /// that is not within ±1e15. It does not allocate.
     pub fn nearest(&self, query: &[f32]) -> Option<(usize, f32)> {
-        let is_valid = query.len() == self.width && are_features(query);
+        let is_valid = query.len() == self.width && is_moderate(query);
         let query =
             Query { features: query, to_beat: f32::INFINITY, tags: 0, extra_bias: &|_| Some(0.0), least_bias: 0.0 };
         is_valid.then(|| with_standard_floats(|| self.search(self.set, &query))).flatten()

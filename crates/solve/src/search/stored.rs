@@ -3,7 +3,7 @@
 use kinerig_math::{InstructionSet, WIDTH};
 use kinerig_playback::storage::{Reader, Writer};
 
-use super::index::{Entry, Level, PoseIndex, SearchMode, Tree, TreeShape, are_features};
+use super::index::{Entry, Level, PoseIndex, SearchMode, Tree, TreeShape, is_moderate};
 
 impl PoseIndex {
     #[doc(hidden)]
@@ -27,7 +27,7 @@ impl PoseIndex {
     /// Reads an index of so many poses. `None` if the bytes hold none that is safe to search.
     #[doc(hidden)]
     pub fn read(input: &mut Reader, poses: usize, width: usize, mode: SearchMode) -> Option<Self> {
-        let features = input.array::<f32>().filter(|all| all.len() == poses * width && are_features(all))?;
+        let features = input.array::<f32>().filter(|all| all.len() == poses * width && is_moderate(all))?;
         let entries = input.array::<Entry>().filter(|entries| !entries.is_empty())?;
         if !entries.iter().fold(true, |all, entry| all & ((entry.pose as usize) < poses) & (entry.bias.abs() <= 1e15)) {
             return None;

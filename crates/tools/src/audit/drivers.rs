@@ -1,6 +1,7 @@
 //! What a sweep moves, and the straight lines along which it moves them.
 
 use glam::Vec3;
+use kinerig_anim::anatomy::{JointRange, from_rotation_vector};
 use kinerig_anim::{CollectVec, Diagnostic, Result, Transform, Type, Value};
 use kinerig_host::recording::Recording;
 use kinerig_host::{Character, Instance, UsageError};
@@ -8,7 +9,6 @@ use kinerig_runtime::InputId;
 
 use super::run::recording_bytes;
 use super::subject::Subject;
-use crate::anatomy::{JointRange, from_rotation_vector};
 
 #[derive(Clone, Debug)]
 pub(super) enum Target {

@@ -1,11 +1,11 @@
 //! Poses from the built-in range of motion: what a body does most of the time, and the most that it can do.
 
 use glam::{Quat, Vec3};
+use kinerig_anim::anatomy::{Anatomy, JointRange};
 use kinerig_anim::{Body, Clip, CollectVec, Limb, MapEach, Skeleton, Transform};
 use kinerig_math::Random;
 
 use super::poses::Pose;
-use crate::anatomy::{Anatomy, JointRange};
 
 /// For the two swings and the twist of a [`JointRange`]: the least, the most common and the most, in degrees from the
 /// anatomical position, while a person stands, walks, runs, crouches and handles things.

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{CollectVec, MapEach, Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::fabrik::{Solve, accumulate_gap, apply_rotation_delta, excess_reach, rotation_delta};
-use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Float, Quat, Slot, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 use kinerig_solve::ik::bounds::Bounds;
@@ -14,35 +13,20 @@ use kinerig_solve::ik::chain::Chain;
 use super::goal::{ENDS, Goal, HOLD, TARGET};
 use super::group::{CHOICE, SWITCH};
 use super::joint_chain::JointChain;
+use super::limits::{LIMITS, bounds};
 use super::{WEIGHT_AND_LAYER, group, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation};
-use crate::operators::rig::bend_roll::{AIM_AND_UP, aim_and_up};
+use crate::operators::rig::bend_roll::AIM_AND_UP;
 use crate::registry::Builtin;
 
 const MAX_ITERATIONS: i32 = 1000;
-
-const fn angle(name: &'static str, help: &'static str) -> Attribute {
-    Attribute::constant(name, Type::Float, help).unit(Unit::Angle)
-}
 
 const BONE: Descriptor = Descriptor::new(
     "bone",
     "The limits of a joint of the chain, measured from its rest rotation as by `source-rotate`. A hinge has a range for \
      one bend, and 0 for both ends of the other and of the roll.",
-    &[
-        &[
-            Attribute::new("joint", Kind::Joint, "The joint.").required(),
-            angle("max-bend", "The half-angle of a cone about `aim`, in place of ranges for the two bends."),
-            angle("min-bend-h", "The least `bend_h`."),
-            angle("max-bend-h", "The most `bend_h`."),
-            angle("min-bend-v", "The least `bend_v`."),
-            angle("max-bend-v", "The most `bend_v`."),
-            angle("min-roll", "The least `roll`."),
-            angle("max-roll", "The most `roll`."),
-        ],
-        AIM_AND_UP,
-    ],
+    &[&[Attribute::new("joint", Kind::Joint, "The joint.").required()], LIMITS, AIM_AND_UP],
 );
 
 pub(crate) const FABRIK: Builtin = (
@@ -83,29 +67,6 @@ pub(crate) const FABRIK: Builtin = (
     ),
     fabrik,
 );
-
-fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
-    let range = |name: &str| {
-        let [low, high] = ["min", "max"].map_each(|end| cx.read.float(bone, &format!("{end}-{name}")));
-        if low.zip(high).is_some_and(|(low, high)| low > high) {
-            cx.read.report(bone.error_at(&format!("min-{name}"), format!("`min-{name}` is above `max-{name}`")));
-        }
-        [low.unwrap_or(f32::MIN), high.unwrap_or(f32::MAX)].map_each(Bounds::tangent)
-    };
-    let ranges = ["roll", "bend-h", "bend-v"].map_each(range);
-    let cone = cx.read.float(bone, "max-bend");
-    if cone.is_some() && ["min-bend-h", "max-bend-h", "min-bend-v", "max-bend-v"].iter().any(|name| bone.has(name)) {
-        cx.read.report(bone.error_at("max-bend", "give either `max-bend` or ranges for the two bends"));
-    } else if cone.is_some_and(|cone| cone < 0.0) {
-        cx.read.report(bone.error_at("max-bend", "`max-bend` cannot be negative"));
-    }
-    let (aim, up) = aim_and_up(cx, bone, joint);
-    let [low, high] = [0, 1].map_each(|end| V3::from_array(ranges.map_each(|r| r[end])));
-    let [aim, up] = [aim, up].map_each(|axis| cx.half_turn(joint).rotate(axis));
-    let frame = Q::frame(aim, up);
-    let rest = cx.at_rest(cx.rotation(joint, View::Rest));
-    Bounds { neutral: rest * frame, frame, low, high, cone: cone.map(Bounds::tangent) }
-}
 
 /// The joint limits in an element's `<bone>`s, each of which must name one of `turning`.
 fn limits(cx: &Context<'_>, item: TypedElement<'_>, turning: &[JointId]) -> HashMap<JointId, Bounds> {

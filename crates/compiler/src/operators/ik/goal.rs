@@ -66,6 +66,12 @@ pub(super) struct Goal {
 
 impl Goal {
     pub fn new(posed: &Posed<'_>, item: TypedElement<'_>, tip: JointId) -> Self {
+        let (position, rotation) = Self::parts(posed, item, tip);
+        Self { position: position.unwrap_or_else(|| missing(posed.cx, item)), rotation }
+    }
+
+    /// Its position, and its rotation with that one's weight, as far as they are given.
+    pub fn parts(posed: &Posed<'_>, item: TypedElement<'_>, tip: JointId) -> (Option<Vec3>, Option<(Quat, Float)>) {
         let cx = posed.cx;
         let before = cx.view_before(item, "before");
         let target_rotation = cx.optional_port::<Quat>(item, "target-rotation");
@@ -76,7 +82,7 @@ impl Goal {
             cx.read.report(error.with_help("to follow a joint as it is now, give it as `target-joint`"));
         }
         let position = match before {
-            None => point(posed, item, "target", "target-joint").unwrap_or_else(|| missing(cx, item)),
+            None => point(posed, item, "target", "target-joint"),
             Some(view) => {
                 let followed = target_joint.unwrap_or(tip);
                 let offset = cx.along_axes(followed, cx.port(item, "target"));
@@ -86,7 +92,7 @@ impl Goal {
                     algebra::point(cx, posed.matrix(joint), local)
                 });
                 cx.debug_target("target", || point);
-                point
+                Some(point)
             }
         };
         let rotation = || {
@@ -111,7 +117,7 @@ impl Goal {
         let is_implied = target_rotation.is_some() || (before.is_some() && target_joint.is_none());
         let orient =
             item.has("orient").then(|| saturated_port(cx, item, "orient")).or(is_implied.then(|| cx.constant(1.0)));
-        Self { position, rotation: orient.map(|orient| (rotation(), orient)) }
+        (position, orient.map(|orient| (rotation(), orient)))
     }
 
     /// Turns the tip to the goal rotation, given the solved local `rotations` of the joints above it.

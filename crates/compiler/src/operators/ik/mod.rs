@@ -2,12 +2,14 @@
 
 pub(crate) mod fabrik;
 pub(crate) mod feet;
+pub(crate) mod full_body;
 pub(crate) mod goal;
 mod ground_motion;
 mod group;
 mod joint_chain;
 pub(crate) mod lean;
 mod leg;
+mod limits;
 pub(crate) mod look;
 pub(crate) mod spine;
 mod terrain;

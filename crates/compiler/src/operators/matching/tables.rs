@@ -5,10 +5,10 @@ use kinerig_anim::{CollectVec, Transform};
 use kinerig_playback::RootMotionDelta;
 use kinerig_playback::matching::{Database, DatabaseClip, PoseReader, PoseUsage};
 use kinerig_playback::storage::{Reader, SharedArray, Writer};
-use kinerig_solve::search::{Entry, PoseIndex, SearchMode};
+use kinerig_solve::search::{Entry, PoseIndex, SearchMode, is_moderate};
 
 use super::standing::{Unpacked, idle_clip, spreads};
-use super::travel::{Travel, is_moderate};
+use super::travel::Travel;
 
 /// What the tables depend on beside the database.
 #[derive(Clone, Copy, Debug)]

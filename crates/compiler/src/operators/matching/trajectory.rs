@@ -11,7 +11,7 @@ use kinerig_solve::spring;
 use kinerig_solve::steering::{DesiredMotion, SimulationState, relative_to_yaw, wrap_angle};
 
 use super::library::{Pace, Wish};
-use crate::bind::{PoseNodeContext, TypedElement};
+use crate::bind::{PointPort, PoseNodeContext, TypedElement};
 use crate::operators::motion::non_negative;
 
 const MAX_POINTS: usize = 16;
@@ -23,7 +23,7 @@ const MIN_FACING_SPEED: f32 = 0.05;
 
 struct Point {
     time: f32,
-    position: Port,
+    position: PointPort,
     facing: Option<Port>,
 }
 
@@ -31,7 +31,7 @@ struct Point {
 pub(super) struct Goals {
     velocity: Port,
     facing: Option<Port>,
-    position: Option<Port>,
+    position: Option<PointPort>,
     points: Vec<Point>,
     stiffness: [f32; 2],
 }
@@ -69,11 +69,12 @@ impl Goals {
             }
             points.push(Point {
                 time,
-                position: cx.port(point, "position"),
+                position: cx.point_port(point, "position"),
                 facing: cx.optional_port(point, "facing"),
             });
         }
-        let [facing, position] = ["facing", "position"].map_each(|name| cx.optional_port(item, name));
+        let facing = cx.optional_port(item, "facing");
+        let position = item.has("position").then(|| cx.point_port(item, "position"));
         let stiffness = ["half-life", "turn-half-life"]
             .map_each(|name| spring::stiffness(non_negative(cx, item, name).clamp(1e-3, 10.0)));
         Self { velocity: cx.port(item, "velocity"), facing, position, points, stiffness }
@@ -85,8 +86,8 @@ impl Goals {
             let world = eval.vector(port);
             (bounded(world), bounded(eval.to_root(world, false)))
         };
-        let position_of = |eval: &mut EvalContext<'_>, port: &Port| {
-            let world = eval.vector(port);
+        let position_of = |eval: &mut EvalContext<'_>, port: &PointPort| {
+            let world = port.point(eval);
             bounded(eval.to_root(world, true))
         };
         let (world_goals, velocity) = direction(eval, &self.velocity);

@@ -8,6 +8,7 @@ use kinerig_math::{Real, V3};
 use kinerig_playback::RootMotionDelta;
 use kinerig_playback::matching::{Body, Database, PoseUsage};
 use kinerig_playback::storage::{Reader, SharedArray, Writer};
+use kinerig_solve::search::is_moderate;
 
 /// Below this speed, in metres a second for a grown human, a pose stands.
 const STANDING_SPEED: f32 = 0.2;
@@ -47,11 +48,6 @@ struct Run {
     last: usize,
     interval: f32,
     is_loop: bool,
-}
-
-/// Whether all are finite, and small enough to be multiplied.
-pub(super) fn is_moderate(values: &[f32]) -> bool {
-    values.iter().fold(true, |all, x| all & (x.abs() <= 1e15))
 }
 
 /// A range of speeds that the data keeps up in one direction. An idle is a gait whose speeds are 0.

@@ -148,6 +148,15 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
     Bounds { neutral: cx.at_rest(cx.rotation(part.joint, View::Rest)) * frame, frame, low, high, cone: None }
 }
 
+/// The deepest body that lies in no arm and no leg, if there are legs.
+fn top_of_trunk(ragdoll: &Ragdoll) -> Option<usize> {
+    let ancestry =
+        |body: usize| std::iter::successors(Some(body), |&own| (own > 0).then(|| ragdoll.bodies[own].parent));
+    let is_in_leg = |body: usize| ragdoll.feet.iter().any(|&(foot, _)| ancestry(foot).any(|own| own == body));
+    let is_in_trunk = |&body: &usize| !is_in_leg(body) && !ragdoll.arms.as_flattened().contains(&body);
+    (1..ragdoll.bodies.len()).rfind(is_in_trunk).filter(|_| !ragdoll.feet.is_empty())
+}
+
 /// The parts with parents first, and the ragdoll with its bodies in that order.
 pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a>>, Ragdoll) {
     let size = size(cx, item);
@@ -211,6 +220,7 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             _ => {}
         }
     }
+    ragdoll.top = top_of_trunk(&ragdoll);
     compute_masses_and_pairs(
         &mut ragdoll,
         &parts.iter().map(|part| (at_rest(cx, part.joint), part.bone)).collect_vec(),

@@ -1,4 +1,4 @@
-//! The colliders of a `dynamics`.
+//! The colliders of `dynamics`, `knock-down` and `follow-path`.
 
 use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
@@ -6,10 +6,11 @@ use kinerig_kernels::physics::colliders::{inverse_root_scale, pack_half_extents,
 use kinerig_math::Affine;
 use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::physics::collider::Collider;
+use kinerig_solve::physics::collider::rows::{FRAME, LAST};
 use kinerig_solve::physics::shape;
 use kinerig_solve::physics::shape::ShapeType;
-use kinerig_solve::physics::strands::Collider;
-use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, REST_ORIGIN};
+use kinerig_solve::physics::strands::rows::collider::{REST_AXIS, REST_ORIGIN};
 
 use super::environment::{ground, radius_scale};
 use super::float_in_range;
@@ -31,7 +32,7 @@ const COMMON: &[Attribute] = &[
 const PLACE: &[Attribute] = &[
     Attribute::new("joint", Kind::Joint, "The joint whose axes and scale its values are in. Without one, the world's."),
     length("offset", Type::Vec3, "Where it is.").or("0 0 0"),
-    Attribute::new("inside", Kind::Flag, "Whether it keeps chains in, not out.").or("false"),
+    Attribute::new("inside", Kind::Flag, "Whether it keeps things in, not out.").or("false"),
     MIRROR,
 ];
 
@@ -175,6 +176,18 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<Declared
 }
 
 impl DeclaredCollider<'_> {
+    /// Reports a collider on a joint that its operator moves, since it would stay where the animation has it.
+    pub fn refuse_joints_below(&self, cx: &Context<'_>, top: JointId) {
+        for attribute in ["joint", "to"].into_iter().filter(|attribute| self.item.has(attribute)) {
+            let joint = self.instance.joint(cx, self.item, attribute);
+            if cx.ancestry(joint).any(|above| above == top) {
+                let error = self.item.error_at(attribute, format!("this operator moves `{}`", cx.joint_name(joint)));
+                cx.read
+                    .report(error.with_help("its colliders stand in the world, or on a joint that it does not move"));
+            }
+        }
+    }
+
     /// Reads a port that is a size, and reports a negative constant.
     fn size<S: Typed>(&self, cx: &Context<'_>, name: &str) -> Option<S> {
         let slot: S = cx.optional_port(self.item, name)?;
@@ -185,14 +198,14 @@ impl DeclaredCollider<'_> {
     }
 
     /// Fills in the collider's record, which starts at `row`. `base` is the joint that chains unfold around, if they
-    /// do. The stored collider is relative to `simulation_origin`.
+    /// do. The stored collider is relative to `simulation_origin`, if there is one.
     pub fn set_inputs(
         &self,
         posed: &Posed<'_>,
         work: &Workspace<'_>,
         row: usize,
         base: Option<JointId>,
-        simulation_origin: State,
+        simulation_origin: Option<State>,
     ) {
         let cx = posed.cx;
         let item = self.item;
@@ -238,7 +251,7 @@ impl DeclaredCollider<'_> {
         cx.probe(ColliderProbe {
             form,
             offsets: offsets.map_each(|state| state.offset as usize),
-            simulation_origin: simulation_origin.offset as usize,
+            simulation_origin: simulation_origin.map(|state| state.offset as usize),
             to_host: cx.model_to_host(),
         });
     }
@@ -250,6 +263,6 @@ pub struct ColliderProbe {
     /// The data offsets of the collider's stored origin, axis, size and rotation.
     pub offsets: [usize; 4],
     /// The data offset of the point that the stored origin is relative to.
-    pub simulation_origin: usize,
+    pub simulation_origin: Option<usize>,
     pub to_host: Affine<f32>,
 }

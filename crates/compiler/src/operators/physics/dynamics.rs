@@ -128,7 +128,7 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
             &work,
             strands.collider_row(index),
             strands.starts_in_rest_pose().then_some(first_parent),
-            origin,
+            Some(origin),
         );
     }
     let positions: Vec<Vec3> =

@@ -9,8 +9,9 @@ use kinerig_runtime::executor::{Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::trail::{Trail, head, mark};
 
-use super::environment;
+use super::colliders::{BOX, CAPSULE, GROUND, PLANE, SPHERE};
 use super::workspace::Workspace;
+use super::{colliders, environment};
 use crate::bind::{Context, TypedElement, View};
 use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
 use crate::operators::posed::{Posed, joint_path, write_rotation};
@@ -34,11 +35,13 @@ pub(crate) const FOLLOW_PATH: Builtin = (
                     .or("60deg")
                     .unit(Unit::Angle),
                 Attribute::port("reset", Type::Bool, "While it is true, the spine is straight.").or("false"),
+                Attribute::port("radius", Type::Float, "How far the path stays from the colliders.").or("0").unit(Unit::Length),
             ],
             WEIGHT_AND_LAYER,
         ],
     )
-    .example(r#"<follow-path root="arm" tip="hand" max-angle="45deg"/>"#),
+    .children(&[SPHERE, CAPSULE, PLANE, BOX, GROUND])
+    .example(r#"<follow-path root="arm" tip="hand" max-angle="45deg" radius="2cm"><sphere joint="hips" radius="25cm"/></follow-path>"#),
     follow_path,
 );
 
@@ -56,7 +59,8 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let spacing = lengths.iter().sum::<f32>().max(1e-9) / count as f32;
     let body = at_rest[lengths.len()] - at_rest[0];
 
-    let trail = Trail { marks: count + 2 };
+    let declared = colliders::read(cx, item);
+    let trail = Trail { marks: count + 2, colliders: declared.iter().map(|declared| declared.collider).collect_vec() };
     let has_started = cx.has_started(item);
     let parent = cx.parent(root);
     let work = Workspace::new(cx, item, &trail);
@@ -74,6 +78,12 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     work.set_input(0, head::ROOT_DELTA_TRANSLATION, delta.translation);
     work.keep("lead", 0, head::LAST_LEAD);
     (0..trail.marks).for_each(|index| _ = work.keep(&format!("mark {index}"), row(index), mark::POSITION));
+    let scale = environment::size(cx, parent, posed.matrix(parent));
+    work.set_input(0, head::RADIUS, algebra::multiply_floats(cx, cx.port(item, "radius"), scale));
+    for (index, collider) in declared.iter().enumerate() {
+        collider.refuse_joints_below(cx, root);
+        collider.set_inputs(&posed, &work, trail.collider_row(index), None, None);
+    }
     work.run(trail);
 
     let mut previous: (Quat, Vec3) = (cx.zero(), lead);

@@ -14,11 +14,11 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit
 use kinerig_solve::physics::ragdoll::rows::{body, extremity, head};
 
 use super::bodies::{BODY, Part};
-use super::colliders::JointSpace;
+use super::colliders::{BOX, CAPSULE, GROUND, JointSpace, PLANE, SPHERE};
 use super::environment::GRAVITY;
 use super::twins::Instance;
 use super::workspace::Workspace;
-use super::{bodies, environment};
+use super::{bodies, colliders, environment};
 use crate::bind::{Context, JointId, PointSpace, TypedElement, View};
 use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
 use crate::operators::posed::{Posed, write_rotation, write_translation};
@@ -28,7 +28,7 @@ pub(crate) const KNOCK_DOWN: Builtin = (
     &Descriptor::new(
         "knock-down",
         "A powered ragdoll. When it is hit it staggers on its feet, sends a hand to the wound, falls, and comes to rest \
-         on the host's ground. Until then it changes nothing. Joints between its bodies hold the pose of the hit.",
+         on the host's ground or its colliders. Until then it changes nothing. Joints between its bodies hold the pose of the hit.",
         &[
             &[
                 Attribute::port("when", Type::Bool, "It is hit in each frame that has this true, so use a trigger.").required(),
@@ -55,7 +55,7 @@ pub(crate) const KNOCK_DOWN: Builtin = (
             WEIGHT_AND_LAYER,
         ],
     )
-    .children(&[BODY])
+    .children(&[BODY, SPHERE, CAPSULE, PLANE, BOX, GROUND])
     .outputs(&[
         Output::new("down", Type::Bool, "Whether it has been hit, and not told to recover."),
         Output::new("settled", Type::Bool, "Whether it has come to rest, after which it does not move."),
@@ -113,7 +113,9 @@ impl FrozenPose<'_> {
 }
 
 fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (parts, ragdoll) = bodies::read(cx, item);
+    let (parts, mut ragdoll) = bodies::read(cx, item);
+    let declared = colliders::read(cx, item);
+    ragdoll.colliders = declared.iter().map(|declared| declared.collider).collect_vec();
     let Some(top) = parts.first().map(|part| part.joint) else { return };
     let moved = |part: &Part<'_>| [&[part.joint], &part.between[..], &part.digits].concat();
     let posed = Posed::new(cx, parts.iter().flat_map(moved));
@@ -175,6 +177,10 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     {
         work.set_input(row, body::GROUND_POINT, point);
         work.set_input(row, body::GROUND_NORMAL, up);
+    }
+    for (index, collider) in declared.iter().enumerate() {
+        collider.refuse_joints_below(cx, top);
+        collider.set_inputs(&posed, &work, ragdoll.collider_row(index), None, None);
     }
     let first = rows[0];
     work.run(ragdoll);

@@ -13,7 +13,7 @@ mod limit;
 mod material;
 mod roots;
 mod twins;
-mod workspace;
+pub(super) mod workspace;
 
 use crate::bind::{Context, TypedElement};
 

@@ -11,7 +11,7 @@ use kinerig_solve::physics::table::{Field, Scalar, Vector, Vector4};
 use crate::bind::{Context, State, TypedElement};
 
 /// A field of a solver's record, with the type of slot that fits it.
-pub(super) trait FieldSlot: Field {
+pub(in crate::operators) trait FieldSlot: Field {
     type Slot: Typed;
 }
 
@@ -28,7 +28,7 @@ impl FieldSlot for Vector4 {
 }
 
 /// The rows of one solver.
-pub(super) struct Workspace<'a> {
+pub(in crate::operators) struct Workspace<'a> {
     cx: &'a Context<'a>,
     item: TypedElement<'a>,
     first: u32,

@@ -3,6 +3,7 @@
 //! Each body has the same inertia about every axis, which is stable for thin limbs and needs no tensors. The output is
 //! built again from clamped local rotations, so its limits and lengths hold exactly, whatever error the solver leaves.
 
+mod colliders;
 mod joints;
 mod origin;
 pub mod rows;
@@ -11,6 +12,7 @@ mod wound;
 
 use kinerig_math::{Affine, Lane, Lane8, Q, Row, V3, phase};
 
+use super::collider::{self, Collider};
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
 use super::{Solver, any, non_negative, origin_near, saturate, zero};
@@ -54,6 +56,9 @@ pub struct Ragdoll {
     pub feet: Vec<(usize, f32)>,
     /// The upper arm, forearm and hand of each arm.
     pub arms: Vec<[usize; 3]>,
+    /// The body at the top of the trunk, if it has feet to stand on.
+    pub top: Option<usize>,
+    pub colliders: Vec<Collider>,
 }
 
 struct Simulation<'a, L: Lane> {
@@ -61,6 +66,7 @@ struct Simulation<'a, L: Lane> {
     head: Table<'a, L, { head::ROWS }>,
     bodies: Table<'a, L, { b::ROWS }>,
     extremities: Table<'a, L, { extremity::ROWS }>,
+    colliders: Table<'a, L, { collider::rows::ROWS }>,
     scale: L,
     /// The lanes that take the current substep. The state of the other lanes does not change.
     active_lanes: L::Mask,
@@ -74,11 +80,15 @@ impl Ragdoll {
     pub fn extremity_row(&self, index: usize) -> usize {
         self.body_row(self.bodies.len()) + index * extremity::ROWS
     }
+
+    pub fn collider_row(&self, index: usize) -> usize {
+        self.extremity_row(self.extremities.len()) + index * collider::rows::ROWS
+    }
 }
 
 impl Solver for Ragdoll {
     fn rows(&self) -> usize {
-        self.extremity_row(self.extremities.len())
+        self.collider_row(self.colliders.len())
     }
 
     #[inline(always)]
@@ -86,9 +96,18 @@ impl Solver for Ragdoll {
         let head = Table::<L, _>::take(&mut rows, 1);
         let bodies = Table::take(&mut rows, self.bodies.len());
         let extremities = Table::take(&mut rows, self.extremities.len());
+        let colliders = Table::take(&mut rows, self.colliders.len());
         let scale = head.get(0, head::SCALE);
-        Simulation::<L> { ragdoll: self, head, bodies, extremities, scale, active_lanes: super::no_lanes::<L>() }
-            .simulate_frame();
+        Simulation::<L> {
+            ragdoll: self,
+            head,
+            bodies,
+            extremities,
+            colliders,
+            scale,
+            active_lanes: super::no_lanes::<L>(),
+        }
+        .simulate_frame();
     }
 }
 
@@ -141,6 +160,7 @@ impl<L: Lane> Simulation<'_, L> {
             phase!(L, self.move_to_origin(origin));
         }
         let is_idle = phase!(L, self.load_state(dt));
+        phase!(L, self.load_colliders(is_idle));
         let is_hit = self.head.get(0, head::IS_HIT).above(0.0);
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
         let is_down = is_hit | was_down & !self.head.get(0, head::RECOVERS).above(0.0);
@@ -166,7 +186,7 @@ impl<L: Lane> Simulation<'_, L> {
             if !any::<L>(self.active_lanes) {
                 break;
             }
-            self.substep(substeps);
+            self.substep(substeps, [index / substeps.whole_steps, (index + one) / substeps.whole_steps]);
             index = index + one;
         }
         let is_settled = is_down & !self.head.get(0, head::SLEEP_TIMER).below(SLEEP_THRESHOLD.1);
@@ -186,6 +206,7 @@ impl<L: Lane> Simulation<'_, L> {
         if is_far {
             phase!(L, self.move_back(origin));
         }
+        self.store_colliders();
     }
 
     /// Transforms the stored bodies into this frame's model space. Returns the idle lanes, which follow the pose until
@@ -236,8 +257,9 @@ impl<L: Lane> Simulation<'_, L> {
         is_idle
     }
 
+    /// `shares` are those of the frame at which it starts and ends.
     #[inline(always)]
-    fn substep(&mut self, Substeps { h, rate, .. }: Substeps<L>) {
+    fn substep(&mut self, Substeps { h, rate, .. }: Substeps<L>, shares: [L; 2]) {
         let active_lanes = self.active_lanes;
         let one = L::splat(1.0);
         let ground_time = self.head.get(0, head::GROUND_TIME);
@@ -245,7 +267,9 @@ impl<L: Lane> Simulation<'_, L> {
         let stagger = non_negative(self.head.get(0, head::STAGGER));
         let balance = one - ramp(age, stagger * 0.7, stagger * 1.2);
         // Drag grows with the time on the ground, so that the ragdoll comes to rest however it has landed.
-        let drag_factor = one / (one + h * (ramp(ground_time, L::splat(1.2), L::splat(3.5)) * 60.0 + 0.05));
+        let propped = phase!(L, self.topple(h, ground_time));
+        let drag = ramp(ground_time, L::splat(1.2), L::splat(3.5)) * (one - propped) * 60.0;
+        let drag_factor = one / (one + h * (drag + 0.05));
         let gravity_step = self.head.get(0, head::GRAVITY) * h;
         for body in 0..self.ragdoll.bodies.len() {
             let position = self.bodies.get(body, b::POSITION);
@@ -270,8 +294,12 @@ impl<L: Lane> Simulation<'_, L> {
         let tone = saturate(self.head.get(0, head::TONE)).mix(one, balance);
         phase!(L, self.solve_muscles_and_limits(h, tone));
         phase!(L, self.solve_self_collisions(h));
-        let is_touching = phase!(L, self.solve_ground_contacts(h));
+        let mut is_touching = phase!(L, self.solve_ground_contacts(h));
         phase!(L, self.solve_joint_positions());
+        // Last, so that no joint drags a body into a thin wall.
+        if !self.ragdoll.colliders.is_empty() {
+            is_touching = is_touching | phase!(L, self.solve_collider_contacts(h, shares));
+        }
 
         // Finally the bodies are frozen, since limbs that press on each other would creep for ever.
         let mut max_speed_squared = L::splat(0.0);
@@ -311,11 +339,11 @@ impl<L: Lane> Simulation<'_, L> {
         }
         phase!(L, self.damp_joints(h, tone));
         let is_lying = is_touching & balance.below(0.01);
-        let is_still = balance.below(0.01) & max_speed_squared.below(SLEEP_THRESHOLD.0 * SLEEP_THRESHOLD.0);
+        let is_still = (balance + propped).below(0.01) & max_speed_squared.below(SLEEP_THRESHOLD.0 * SLEEP_THRESHOLD.0);
         self.set_head_masked(active_lanes, head::AGE, (age + h).min(L::splat(600.0)));
-        // After landing, the time on the ground runs faster unless a hand is still on its way to the wound.
-        let ground_time_rate =
-            reach_progress * L::from_mask(ground_time.above(0.8) & ground_time.below(FREEZE_TIMES.0 + 0.5)) * 1.5 + 1.0;
+        // After landing, the time on the ground runs faster unless it is still toppling, or a hand is on its way to the wound.
+        let has_landed = ground_time.above(0.8) & ground_time.below(FREEZE_TIMES.0 + 0.5);
+        let ground_time_rate = reach_progress * (one - propped) * L::from_mask(has_landed) * 1.5 + 1.0;
         self.set_head_masked(
             active_lanes & is_lying,
             head::GROUND_TIME,
@@ -384,6 +412,9 @@ impl<L: Lane> Simulation<'_, L> {
                 b::OUTPUT_POSITION,
                 self.bodies.get(body, b::OUTPUT_POSITION) + lift,
             );
+        }
+        if !self.ragdoll.colliders.is_empty() {
+            phase!(L, self.move_output_out_of_colliders(has_output, blend_weight * self.bodies.get(0, b::WEIGHT)));
         }
         self.write_wound_output(has_output);
     }

@@ -4,6 +4,7 @@ use kinerig_math::{Lane, V3};
 
 use super::Simulation;
 use super::rows::{body as b, head};
+use crate::physics::collider::rows::FRAME;
 use crate::physics::zero;
 
 impl<L: Lane> Simulation<'_, L> {
@@ -15,6 +16,9 @@ impl<L: Lane> Simulation<'_, L> {
         for body in 0..self.ragdoll.bodies.len() {
             self.bodies.add(body, b::POSED_POSITION, -origin);
             self.bodies.add(body, b::GROUND_POINT, -origin);
+        }
+        for collider in 0..self.ragdoll.colliders.len() {
+            self.colliders.add(collider, FRAME.origin, -origin);
         }
     }
 
@@ -29,6 +33,9 @@ impl<L: Lane> Simulation<'_, L> {
             for field in [b::POSED_POSITION, b::POSITION, b::FOOT_TARGET, b::OUTPUT_POSITION] {
                 self.bodies.add(body, field, shift);
             }
+        }
+        for collider in 0..self.ragdoll.colliders.len() {
+            self.colliders.add(collider, FRAME.origin, shift);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The solver's records: one head, then the bodies, then the extremities. Vectors are in model space unless noted.
+//! The solver's records: one head, then the bodies, the extremities and the colliders. Vectors are in model space unless noted.
 
 pub mod head {
     use crate::physics::table::fields;
@@ -88,6 +88,8 @@ pub mod body {
         MUSCLE_TARGET: Vector4,
         REACH_WEIGHT: Scalar,
         INVERSE_INERTIA: Scalar,
+        /// 1 if it may touch the collider that is being solved.
+        IS_NEAR_COLLIDER: Scalar,
 
         /// Outputs: the position, model rotation and local rotation of the body's joint.
         OUTPUT_POSITION: Vector,

@@ -6,7 +6,8 @@ use kinerig_math::{Lane, V3};
 
 use super::rows::{body as b, extremity, head};
 use super::{Simulation, add_rotation, rotation_between};
-use crate::physics::{any, direction_and_length, no_lanes, non_negative, saturate};
+use crate::ik::ramp;
+use crate::physics::{any, direction_and_length, no_lanes, non_negative, saturate, zero};
 
 /// The seconds that a step takes, and how high it goes, in metres.
 const STEP: (f32, f32) = (0.24, 0.07);
@@ -15,6 +16,10 @@ const STEP: (f32, f32) = (0.24, 0.07);
 const SUPPORT_FREQUENCIES: [f32; 3] = [70.0, 110.0, 90.0];
 /// How fast a body comes out of the ground, in metres a second.
 const GROUND_DEPENETRATION_SPEED: f32 = 0.5;
+/// The times on the ground at which toppling starts, has its full force, also rolls the body, and is given up.
+const TOPPLE_TIMES: [f32; 4] = [0.75, 1.1, 1.6, 3.2];
+/// The heights of the top of the trunk at which it lies, and at which it is propped up, in lengths of the trunk.
+const PROPPED_HEIGHTS: [f32; 2] = [0.5, 0.75];
 
 impl<L: Lane> Simulation<'_, L> {
     /// Applies the external springs that keep the character on its feet. They fade with `balance`.
@@ -86,6 +91,44 @@ impl<L: Lane> Simulation<'_, L> {
         }
     }
 
+    /// A body that collapses straight down can end up kneeling or sitting, where friction and its limits would hold it.
+    /// This pushes its trunk over, the way that it leans. Gives how far it is so propped up, within 0…1.
+    #[inline(always)]
+    pub(super) fn topple(&mut self, h: L, ground_time: L) -> L {
+        let Some(top) = self.ragdoll.top else { return L::splat(0.0) };
+        let up = self.bodies.get(0, b::GROUND_NORMAL);
+        let hips = self.bodies.get(0, b::POSITION);
+        let place = self.bodies.get(top, b::POSITION);
+        let (trunk, length) = direction_and_length(place - hips);
+        // It may lie on stairs, or on a collider that is above the ground.
+        let mut above_lowest = L::splat(0.0);
+        for body in 0..self.ragdoll.bodies.len() {
+            above_lowest = above_lowest.max((place - self.bodies.get(body, b::POSITION)).dot(up));
+        }
+        let height = above_lowest.min((place - self.bodies.get(top, b::GROUND_POINT)).dot(up));
+        let is_high = ramp(height, length * PROPPED_HEIGHTS[0], length * PROPPED_HEIGHTS[1]);
+        let [start, full, rolling, end] = TOPPLE_TIMES;
+        let is_due = ramp(ground_time, L::splat(start), L::splat(full)) * L::from_mask(ground_time.below(end));
+        let propped = is_high * is_due * L::from_mask(self.bodies.get(0, b::WEIGHT).above(0.99));
+        let is_pushed = self.active_lanes & propped.above(0.0);
+
+        // Legs that are folded under it can brace it, so it also rolls to the side that is away from them.
+        let lean = trunk.reject_from_normalized(up).normalized_or(up.perpendicular());
+        let mut feet = zero();
+        for &(foot, _) in &self.ragdoll.feet {
+            feet = feet + self.bodies.get(foot, b::POSITION) - hips;
+        }
+        let side = up.cross(lean);
+        let roll = -ramp(ground_time, L::splat(full), L::splat(rolling)).times_sign_of(feet.dot(side));
+        let push = (lean + side * roll) * (self.head.get(0, head::GRAVITY).length() * propped * h);
+        let mut body = top;
+        while body > 0 && any::<L>(is_pushed) {
+            self.bodies.set_masked(is_pushed, body, b::VELOCITY, self.bodies.get(body, b::VELOCITY) + push);
+            body = self.ragdoll.bodies[body].parent;
+        }
+        propped
+    }
+
     #[inline(always)]
     fn posed_centre(&self, body: usize) -> V3<L> {
         let half_bone = self.bodies.get(body, b::BONE) * L::splat(0.5);
@@ -94,7 +137,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// One of the spheres that collide with the ground: its body, its offset from that body's joint, and its radius.
     #[inline(always)]
-    fn ground_sphere(&self, index: usize) -> (usize, V3<L>, f32) {
+    pub(super) fn ground_sphere(&self, index: usize) -> (usize, V3<L>, f32) {
         match index.checked_sub(2 * self.ragdoll.bodies.len()) {
             Some(index) => {
                 let (body, radius) = self.ragdoll.extremities[index];
@@ -129,18 +172,31 @@ impl<L: Lane> Simulation<'_, L> {
             if !any::<L>(is_penetrating) {
                 continue;
             }
-            let arm = arm - up * radius;
-            let displacement = self.point_displacement(body, arm);
-            let normal_impulse = depth
-                .min(non_negative(-displacement.dot(up)) + h * self.scale * GROUND_DEPENETRATION_SPEED)
-                / self.generalized_inverse_mass(body, arm, up);
-            let (direction, slide) = direction_and_length(displacement.reject_from_normalized(up));
-            let friction_impulse =
-                (slide / self.generalized_inverse_mass(body, arm, direction)).min(normal_impulse * friction);
-            self.apply_impulse(is_penetrating, body, arm, up * normal_impulse - direction * friction_impulse);
+            self.resolve_contact(h, is_penetrating, (body, arm - up * radius), (up, depth), zero(), friction);
             is_touching = is_touching | is_penetrating;
         }
         is_touching
+    }
+
+    /// Pushes the point at `arm` from a body's centre out of a surface, which has moved in this substep too.
+    #[inline(always)]
+    pub(super) fn resolve_contact(
+        &mut self,
+        h: L,
+        mask: L::Mask,
+        (body, arm): (usize, V3<L>),
+        (normal, depth): (V3<L>, L),
+        surface_motion: V3<L>,
+        friction: L,
+    ) {
+        let displacement = self.point_displacement(body, arm) - surface_motion;
+        let normal_impulse = depth
+            .min(non_negative(-displacement.dot(normal)) + h * self.scale * GROUND_DEPENETRATION_SPEED)
+            / self.generalized_inverse_mass(body, arm, normal);
+        let (direction, slide) = direction_and_length(displacement.reject_from_normalized(normal));
+        let friction_impulse =
+            (slide / self.generalized_inverse_mass(body, arm, direction)).min(normal_impulse * friction);
+        self.apply_impulse(mask, body, arm, normal * normal_impulse - direction * friction_impulse);
     }
 
     /// How far the output must rise to keep each sphere's centre half its radius above the ground.

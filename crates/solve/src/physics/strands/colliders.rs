@@ -1,6 +1,6 @@
 //! The colliders' motion through a frame.
 
-use kinerig_math::{Affine, Lane8, Q, V3};
+use kinerig_math::{Affine, Lane8, V3};
 
 use super::Simulation;
 use super::broad_phase::SWEEP_STEP;
@@ -22,10 +22,7 @@ impl<L: Lane8> Simulation<'_, L> {
 
     #[inline(always)]
     fn set_shape(&mut self, index: usize, fields: Fields, shape: Shape<L>) {
-        self.shapes.set(index, fields.origin, shape.origin);
-        self.shapes.set(index, fields.axis, shape.axis);
-        self.shapes.set(index, fields.size, Q::new(shape.size, self.shapes.get(index, c::FRAME.size).w));
-        self.shapes.set(index, fields.rotation, shape.rotation);
+        fields.set_shape(self.shapes.record(index), shape);
     }
 
     /// Transforms the stored colliders into this frame's model space. A collider that was disabled appears at its
@@ -34,9 +31,8 @@ impl<L: Lane8> Simulation<'_, L> {
     pub(super) fn load_collider_state(&mut self, root_delta: Affine<L>, is_fresh: L::Mask) {
         let starts_in_rest_pose = self.strands.starts_in_rest_pose();
         for index in 0..self.strands.colliders.len() {
-            let Shape { origin, axis, size, rotation } = self.shape(index, c::LAST);
-            let rotation = self.head.get(0, head::ROOT_DELTA_ROTATION) * rotation;
-            let last = Shape { origin: root_delta.point(origin), axis: root_delta.vector(axis), size, rotation };
+            let stored @ Shape { origin, axis, size, .. } = self.shape(index, c::LAST);
+            let last = stored.moved(root_delta, self.head.get(0, head::ROOT_DELTA_ROTATION));
             let is_sane = (origin.dot(origin) + axis.dot(axis) + size.dot(size)).below(1e12);
             let was_on = !is_fresh & is_sane & self.shapes.get(index, c::LAST.size).w.above(0.0);
             let mut first = self.shape(index, c::FRAME);

@@ -29,7 +29,7 @@ use super::table::{Table, select_no_masked_store};
 use super::{Solver, SpreadSolver, any, no_lanes, non_negative, zero};
 use rows::{collider, head, particle as p, segment};
 
-pub use model::{Collider, DistanceConstraint, LimitShape, Material, Particle, Strands};
+pub use model::{DistanceConstraint, LimitShape, Material, Particle, Strands};
 
 /// The penetration that a contact may keep, in metres. It keeps resting contacts out of the projection pass, which
 /// ignores mass.

@@ -5,7 +5,8 @@ use std::ops::Range;
 use kinerig_math::{LANES, Row};
 
 use super::rows::{collider, head, particle};
-use crate::physics::shape::{Bounds, Kind};
+use crate::physics::collider::Collider;
+use crate::physics::shape::Bounds;
 
 /// A particle's physical properties. Spring stiffnesses are squared angular frequencies.
 #[derive(Clone, Copy, Debug, Default)]
@@ -142,12 +143,6 @@ pub(super) struct EndSource {
     /// Its lanes that are such a particle, and each one's constraint.
     pub particle_mask: Row,
     pub constraints: [u32; LANES],
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Collider {
-    pub kind: Kind,
-    pub friction: f32,
 }
 
 #[derive(Clone, Default)]

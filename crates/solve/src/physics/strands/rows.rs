@@ -88,27 +88,14 @@ pub mod particle {
 }
 
 pub mod collider {
-    use crate::physics::table::{Vector, Vector4, fields};
+    pub use crate::physics::collider::rows::{FRAME, Fields, LAST};
+    use crate::physics::table::fields;
 
-    /// The fields of one shape. The `w` of `size` is above zero while the collider is enabled.
-    #[derive(Clone, Copy)]
-    pub struct Fields {
-        pub origin: Vector,
-        pub axis: Vector,
-        pub size: Vector4,
-        pub rotation: Vector4,
-    }
-
-    /// Input: the shape in this frame's pose.
-    pub const FRAME: Fields = Fields { origin: ORIGIN_0, axis: AXIS_0, size: SIZE_0, rotation: ROTATION_0 };
-    /// State: the shape at the last substep's end.
-    pub const LAST: Fields = Fields { origin: ORIGIN_1, axis: AXIS_1, size: SIZE_1, rotation: ROTATION_1 };
     /// The shape at this substep's end.
     pub const NOW: Fields = Fields { origin: ORIGIN_2, axis: AXIS_2, size: SIZE_2, rotation: ROTATION_2 };
 
     fields! {
-        ORIGIN_0: Vector, AXIS_0: Vector, SIZE_0: Vector4, ROTATION_0: Vector4,
-        ORIGIN_1: Vector, AXIS_1: Vector, SIZE_1: Vector4, ROTATION_1: Vector4,
+        @ crate::physics::collider::rows::ROWS;
         ORIGIN_2: Vector, AXIS_2: Vector, SIZE_2: Vector4, ROTATION_2: Vector4,
         /// Input, if colliders start in the rest pose: the origin and axis in that pose, attached to the parent of the
         /// first chain's root.

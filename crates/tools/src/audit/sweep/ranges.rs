@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use glam::Vec3;
+use kinerig_anim::anatomy::Anatomy;
 use kinerig_anim::{BodyKind, Clip, MapEach, Result, Type, Value};
 use kinerig_host::Instance;
 use kinerig_runtime::{AttributeKind, Input, InputId, InputKind, Unit};
 
-use crate::anatomy::Anatomy;
 use crate::audit::blame::joints_read;
 use crate::audit::drivers::{Driver, Line, Move, Space, Target};
 use crate::audit::pose::{Channel, Pose, padded};

@@ -1,8 +1,15 @@
 //! How far each joint of a body can turn.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, MapEach, Side, Skeleton, portable};
 use kinerig_math::Q;
+
+use super::description::{Body, BodyKind};
+use super::limb::Limb;
+use crate::clip::{Clip, TrackTarget};
+use crate::collect::{CollectVec, MapEach};
+use crate::portable;
+use crate::side::Side;
+use crate::skeleton::Skeleton;
 
 /// The range of a joint that is no known part of a human body, in degrees each way.
 const UNKNOWN_RANGE: f32 = 120.0;
@@ -11,16 +18,16 @@ const MAX_SWING: f32 = 160.0;
 
 /// A joint's rotations from rest, as two swings of its bone and a twist about it, in radians.
 #[derive(Clone, Debug)]
-pub(crate) struct JointRange {
+pub struct JointRange {
     /// The axes of the three, in the joint's own space.
-    axes: [Vec3; 3],
+    pub axes: [Vec3; 3],
     pub low: Vec3,
     pub high: Vec3,
     /// The anatomical position, from which a known joint's limits count.
     pub neutral: Vec3,
 }
 
-pub(crate) fn from_rotation_vector(vector: Vec3) -> Quat {
+pub fn from_rotation_vector(vector: Vec3) -> Quat {
     Q::from_expmap(vector.into()).into()
 }
 
@@ -39,7 +46,7 @@ impl JointRange {
 }
 
 /// The ranges of a body's joints.
-pub(crate) struct Anatomy<'a> {
+pub struct Anatomy<'a> {
     skeleton: &'a Skeleton,
     /// How many of its joints are the model's own.
     own_joints: usize,
@@ -133,7 +140,7 @@ impl<'a> Anatomy<'a> {
         let rest = skeleton.joints()[limb.lower].rest.rotation();
         let own_bone = self.local(limb.lower, lower);
         let tracks = clips.iter().flat_map(|clip| &clip.tracks);
-        let tracks = tracks.filter(|track| *track.target() == kinerig_anim::TrackTarget::Rotation(limb.lower));
+        let tracks = tracks.filter(|track| *track.target() == TrackTarget::Rotation(limb.lower));
         let keys = tracks.flat_map(|track| track.times().iter().map(|&time| Quat::from_vec4(track.sample(time))));
         let matrix = self.rest[limb.lower];
         let bent = keys.map(|key| {
