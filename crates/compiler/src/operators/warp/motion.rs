@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::{CollectVec, MapEach, Type};
-use kinerig_math::{InstructionSet, V3, WIDTH};
-use kinerig_playback::{Chain, CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_math::{V3, WIDTH};
+use kinerig_playback::{Chain, CompressedClip, PoseRows, RootMotionDelta, Sampler};
 use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
@@ -104,8 +104,9 @@ fn feet_in_air(cx: &PoseNodeContext<'_>, clip: &CompressedClip, window: [f64; 2]
     let feet = feet.collect_vec();
     let span = (window[1] - window[0]) / count as f64;
     let mut pose = PoseRows::new(&host.rest_pose(), cx.pose_shape().1 * WIDTH);
+    let mut sampler = Sampler::default();
     let mut places_at = |time: f64| {
-        clip.sample(InstructionSet::best(), time, &mut pose);
+        clip.sample(&mut sampler, time, &mut pose);
         feet.iter().map(|foot| [0, 1].map_each(|part| host.axes.measure(foot[part].origin(&pose)))).collect_vec()
     };
     let mut before = places_at(window[0]);
