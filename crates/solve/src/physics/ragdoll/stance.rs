@@ -20,6 +20,8 @@ const GROUND_DEPENETRATION_SPEED: f32 = 0.5;
 const TOPPLE_TIMES: [f32; 4] = [0.75, 1.1, 1.6, 3.2];
 /// The heights of the top of the trunk at which it lies, and at which it is propped up, in lengths of the trunk.
 const PROPPED_HEIGHTS: [f32; 2] = [0.5, 0.75];
+/// The speeds of that top between which the push fades, in those lengths a second.
+const TOPPLE_SPEEDS: [f32; 2] = [0.8, 1.6];
 
 impl<L: Lane> Simulation<'_, L> {
     /// Applies the external springs that keep the character on its feet. They fade with `balance`.
@@ -120,7 +122,10 @@ impl<L: Lane> Simulation<'_, L> {
         }
         let side = up.cross(lean);
         let roll = -ramp(ground_time, L::splat(full), L::splat(rolling)).times_sign_of(feet.dot(side));
-        let push = (lean + side * roll) * (self.head.get(0, head::GRAVITY).length() * propped * h);
+        // Once it is under way, gravity does the rest.
+        let speed = self.bodies.get(top, b::VELOCITY).length();
+        let is_stuck = -ramp(speed, length * TOPPLE_SPEEDS[0], length * TOPPLE_SPEEDS[1]) + 1.0;
+        let push = (lean + side * roll) * (self.head.get(0, head::GRAVITY).length() * propped * is_stuck * h);
         let mut body = top;
         while body > 0 && any::<L>(is_pushed) {
             self.bodies.set_masked(is_pushed, body, b::VELOCITY, self.bodies.get(body, b::VELOCITY) + push);
