@@ -349,10 +349,12 @@ impl<L: Lane> Simulation<'_, L> {
             head::GROUND_TIME,
             (ground_time + h * ground_time_rate).min(L::splat(600.0)),
         );
+        // A body that has only just landed may be at the turn of a swing, so it must be still for longer.
+        let still_time = L::select(ground_time.below(FREEZE_TIMES.0), h * 0.4, h);
         self.set_head_masked(
             active_lanes,
             head::SLEEP_TIMER,
-            L::select(is_still, self.head.get(0, head::SLEEP_TIMER) + h, L::splat(0.0)),
+            L::select(is_still, self.head.get(0, head::SLEEP_TIMER) + still_time, L::splat(0.0)),
         );
     }
 
