@@ -36,7 +36,8 @@ pub fn check_correspondence(
     let is_inches = |ratio: f32| [2.54, 1.0 / 2.54].iter().any(|unit| (ratio / unit - 1.0).abs() < 0.01);
     if size > 0.0 && (is_far(ratio) && stretch.is_none_or(is_far) || stretch.is_some_and(is_inches)) {
         let ratio = stretch.filter(|stretch| libm::logf(stretch / ratio).abs() < 1.0).unwrap_or(ratio);
-        let digits = (2.0 - libm::log10f(ratio.max(1e-6)).floor()).max(0.0) as usize;
+        // Three digits, also where rounding carries into a further one.
+        let digits = (2.0 - libm::log10f(ratio.max(1e-6) * 1.0005).floor()).max(0.0) as usize;
         let error = Diagnostic::error(format!("{name} is {ratio:.digits$} times the size of the mesh"));
         return Err(error.with_help("export both in one unit"));
     }
