@@ -3,7 +3,7 @@
 Usage: python benches/full_body_ik.py PATH_OF_KINERIG, with `pymomentum-core` installed, which needs Python 3.12.
 
 Both start each solve from the rest pose, and stop within a millimetre. Momentum is told beforehand how many iterations
-each pose needs, and gets the fastest of several dampings that meets as many poses as any does.
+each pose needs. It gets a line search, and the fastest of several dampings and weights of its limits, which are soft.
 """
 
 import json
@@ -79,18 +79,20 @@ def places(body: Any, parameters: Floats) -> Floats:
     return np.asarray(geometry.model_parameters_to_skeleton_state(body, parameters)[..., TIPS, :3], np.float32)
 
 
-def time_momentum(body: Any, targets: Floats, damping: float) -> tuple[int, float]:
+def time_momentum(body: Any, targets: Floats, damping: float, limit_weight: float) -> tuple[int, float]:
     """The poses that it misses, and its microseconds for a pose."""
     rest = np.zeros(body.parameter_transform.size, np.float32)
     missed = 0
     seconds = 0.0
     for goals in targets:
-        effectors = solver2.PositionErrorFunction(body, weight=1e4)
+        effectors = solver2.PositionErrorFunction(body)
         for tip, goal in zip(TIPS, goals, strict=True):
             effectors.add_constraint(tip, target=goal)
-        function = solver2.SkeletonSolverFunction(body, [effectors, solver2.LimitErrorFunction(body)])
+        limits = solver2.LimitErrorFunction(body, weight=limit_weight)
+        function = solver2.SkeletonSolverFunction(body, [effectors, limits])
         options = solver2.GaussNewtonSolverOptions()
         options.regularization = damping
+        options.do_line_search = True
         for iterations in [*range(2, 16), 20, 25, 32, 48, 64]:
             options.min_iterations = options.max_iterations = iterations
             solver = solver2.GaussNewtonSolver(function, options)
@@ -134,7 +136,8 @@ if __name__ == "__main__":
     human, bounds = character()
     poses = np.random.default_rng(0).uniform(bounds[:, 0], bounds[:, 1], (POSES, len(bounds))).astype(np.float32)
     wanted = places(human, poses)
-    peer_missed, peer = min(time_momentum(human, wanted, damping) for damping in (0.003, 0.03, 0.3))
+    trials = [time_momentum(human, wanted, damping, weight) for damping in (3e-4, 1e-3, 3e-3) for weight in (1e-3, 0.1)]
+    peer_missed, peer = min(trials, key=lambda trial: trial[1])
     with tempfile.TemporaryDirectory() as name:
         own_missed, (alone, crowd) = time_kinerig(Path(name), wanted)
     print(f"Momentum: {peer:.0f} µs, and {peer_missed} of {POSES} missed")
